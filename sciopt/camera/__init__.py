@@ -1,0 +1,1 @@
+"""The cameras: masks, geometry, the operator and measurements."""

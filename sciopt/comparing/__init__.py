@@ -1,0 +1,1 @@
+"""Running methods side by side, and presenting the outcome."""

@@ -1,0 +1,1 @@
+"""The registry of methods, and the one driver that runs them."""
