@@ -1,0 +1,1 @@
+"""Numba kernels. Importing anything here loads Numba."""

@@ -1,0 +1,103 @@
+"""What spectra to expect: smooth ones, unless a first look at the scene shows sharp lines."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import sciopt
+from sciopt.arrays import Array, as_float32, planes_first
+from sciopt.camera.spectra import cosine_basis, smooth_basis
+from sciopt.errors import MethodError
+
+DECAY = 1.5
+# The first look: GAP-TV on about this many rows, and mean spectra over squares of this side.
+LOOK_ROWS, LOOK_ITERATIONS, SQUARE = 64, 64, 8
+# The share of the spectra's power in the upper half of their DCT. Natural scenes stay under the
+# first figure, and above the second there is nothing to gain from smoothness.
+SMOOTH, SPIKY = 0.002, 0.03
+
+
+@dataclass(frozen=True)
+class SpectralPrior:
+    """Spectra are E·a with white a, where E is `basis`. `sharpness` runs from 0 to 1."""
+
+    basis: Array
+    sharpness: float
+
+
+def spectral_prior(
+    measurement: sciopt.Measurement, covariance: ArrayLike | None = None
+) -> SpectralPrior:
+    """From the user's covariance; else smooth, blended with any sharp lines that are seen."""
+    bands = measurement.planes
+    basis = smooth_basis(bands, DECAY)
+    smooth = basis @ basis.T
+    if covariance is not None:
+        return SpectralPrior(_root(_checked(covariance, bands)), 0.0)
+    seen = _seen_covariance(measurement)
+    power = np.einsum("bk,bc,ck->k", cosine_basis(bands), seen, cosine_basis(bands))
+    # With few bands, even a smooth spectrum has power in its upper half.
+    rough = power[max(bands // 2, min(8, bands)) :].sum() / max(power.sum(), 1e-30)
+    sharpness = float(np.interp(np.log(rough + 1e-9), np.log([SMOOTH, SPIKY]), [0, 1]))
+    if sharpness == 0:
+        return SpectralPrior(basis, 0.0)
+    seen = (seen + np.diag(np.diag(seen))) / (2 * np.trace(seen))
+    return SpectralPrior(_root(smooth * (1 - 0.9 * sharpness) + sharpness * seen), sharpness)
+
+
+def _seen_covariance(measurement: sciopt.Measurement) -> Array:
+    """Second moments of the mean spectra of small squares, on strips from all over the scene."""
+    operator, y = measurement.operator, measurement.y
+    if operator.axis == 0 and any(operator.shifts):
+        operator, y = sciopt.Operator(operator.codes.swapaxes(1, 2), operator.shifts), y.T
+    side = min(SQUARE, *operator.cube_shape[:2])
+    light = (
+        np.square(y[: len(y) // side * side]).reshape(len(y) // side, -1).sum(1, dtype=np.float64)
+    )
+    # Strips are drawn in proportion to their light, so that a small bright source is not missed.
+    marks = np.linspace(0, light.sum(), LOOK_ROWS // SQUARE + 2)[1:-1]
+    rows = (
+        np.unique(np.searchsorted(light.cumsum(), marks))[:, None] * side + np.arange(side)
+    ).ravel()
+    strips = sciopt.Operator(operator.codes[:, rows], operator.shifts)
+    look = measurement.altered(
+        y=y[rows],
+        operator=strips,
+        init=None,
+        truth=None,
+        bad_pixels=None,
+        noise=measurement.noise or 0.0,
+    )
+    cube = planes_first(sciopt.solve(look, "gap-tv", iterations=LOOK_ITERATIONS, check=False).cube)
+    cube = cube[..., : cube.shape[2] // side * side]
+    means = (
+        cube.reshape(len(cube), len(rows) // side, side, -1, side)
+        .mean((2, 4), dtype=np.float64)
+        .reshape(len(cube), -1)
+    )
+    return np.asarray(means @ means.T)
+
+
+def _checked(covariance: ArrayLike, bands: int) -> Array:
+    matrix = as_float32(covariance, "covariance").astype(np.float64)
+    if matrix.shape != (bands, bands) or not np.allclose(
+        matrix, matrix.T, atol=1e-4 * np.abs(matrix).max()
+    ):
+        raise MethodError(
+            f"covariance must be a symmetric {bands}×{bands} matrix, not {matrix.shape}."
+        )
+    values = np.linalg.eigvalsh(matrix)
+    if values[-1] <= 0 or values[0] < -1e-4 * values[-1]:
+        raise MethodError("covariance must be positive semi-definite, as spectra.T @ spectra is.")
+    return matrix
+
+
+def _root(covariance: Array) -> Array:
+    """An invertible E with E Eᵀ ∝ the covariance, its strongest column first, with norm 1."""
+    values, vectors = np.linalg.eigh(covariance)
+    return np.asarray(
+        (vectors * np.sqrt(np.maximum(values / values[-1], 1e-5)))[:, ::-1], np.float32
+    )
