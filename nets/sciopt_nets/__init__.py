@@ -1,0 +1,1 @@
+"""Learned decoders, their trainer and their weights."""

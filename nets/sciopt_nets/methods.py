@@ -1,0 +1,120 @@
+"""The networks as methods of `solve`. Torch is loaded only when one runs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import sciopt
+from sciopt.arrays import Array
+from sciopt.errors import MethodError
+from sciopt.solving.registry import Objection
+from sciopt_nets.shipped import shipped_weights
+from sciopt_solvers.spectral_prior import spectral_prior
+
+Weights = str | os.PathLike[str] | None
+
+TRAINED_PLANES = range(4, 33)
+TRAINED_NANOMETRES = (380, 780)
+
+
+def _without_weights(method: str) -> Objection:
+    def objection(measurement: sciopt.Measurement, options: Mapping[str, Any]) -> str | None:
+        try:
+            if options.get("weights") is None:
+                shipped_weights(method, measurement.kind, measurement.planes)
+        except MethodError as error:
+            return str(error)
+        return None
+
+    return objection
+
+
+def _outside_training(measurement: sciopt.Measurement, options: Mapping[str, Any]) -> str | None:
+    if options.get("weights") is not None:
+        return None
+    if measurement.planes not in TRAINED_PLANES:
+        return f"unfold-net was trained on 4 to 32 planes, and this has {measurement.planes}."
+    if measurement.kind == "video":
+        return None
+    wavelengths = measurement.wavelengths
+    if (
+        wavelengths is not None
+        and not TRAINED_NANOMETRES[0]
+        <= wavelengths.min()
+        <= wavelengths.max()
+        <= TRAINED_NANOMETRES[1]
+    ):
+        return (
+            f"unfold-net was trained on visible light, and these bands span {wavelengths.min():g} "
+            f"to {wavelengths.max():g} nm."
+        )
+    if not any(measurement.operator.shifts):
+        return "unfold-net was trained on dispersed bands, and these are not shifted."
+    if spectral_prior(measurement.snapshot(0)).sharpness > 0.5:
+        return "unfold-net was trained on smooth spectra, and this scene has sharp lines."
+    return None
+
+
+def _decode(
+    method: str, measurement: sciopt.Measurement, weights: Weights, device: str | None
+) -> Array:
+    from sciopt_nets.inference import decode
+
+    path = (
+        shipped_weights(method, measurement.kind, measurement.planes)
+        if weights is None
+        else Path(weights)
+    )
+    return decode(method, path, measurement, device)
+
+
+@sciopt.register(
+    "unfold-net",
+    tiling=sciopt.Tiling(halo=24, align=8, bytes_per_voxel=240),
+    refuses=_without_weights("unfold-net"),
+    rank=3,
+    unsuited=_outside_training,
+)
+def unfold_net(
+    measurement: sciopt.Measurement, *, weights: Weights = None, device: str | None = None
+) -> Array:
+    """Our learned decoder, for any mask, size and plane count.
+
+    `weights` is a file from `sciopt train`. `device` is "cpu" or "cuda"; a GPU is used if present.
+    """
+    return _decode("unfold-net", measurement, weights, device)
+
+
+@sciopt.register(
+    "admm-net",
+    kinds={"video"},
+    tiling=sciopt.Tiling(halo=24, align=2, bytes_per_voxel=160),
+    refuses=_without_weights("admm-net"),
+)
+def admm_net(
+    measurement: sciopt.Measurement, *, weights: Weights = None, device: str | None = None
+) -> Array:
+    """Deep Tensor ADMM-Net (Ma et al., ICCV 2019), for 8, 14 or 22 frames.
+
+    `weights` and `device` are as for unfold-net.
+    """
+    return _decode("admm-net", measurement, weights, device)
+
+
+@sciopt.register(
+    "s2-transformer",
+    kinds={"spectral"},
+    tiling=sciopt.Tiling(halo=24, align=8, bytes_per_voxel=120),
+    refuses=_without_weights("s2-transformer"),
+)
+def s2_transformer(
+    measurement: sciopt.Measurement, *, weights: Weights = None, device: str | None = None
+) -> Array:
+    """The spatial-spectral transformer (S²-Transformer), for 28 bands.
+
+    `weights` and `device` are as for unfold-net.
+    """
+    return _decode("s2-transformer", measurement, weights, device)
