@@ -34,3 +34,13 @@ def baseline(y, mask, shifts, kind):
         x += adjoint((target - predicted) / gram)
         x = np.stack([denoise_tv_chambolle(plane, weight, max_num_iter=5) for plane in x])
     return np.moveaxis(x, 0, -1)
+
+
+def baseline_cube(measurement):
+    """The baseline on each snapshot of a measurement, in the measurement's units."""
+    peak = np.float32(measurement.peak)
+    cubes = [
+        baseline(each.y / peak, each.operator.mask, each.operator.shifts, each.kind)
+        for each in measurement.snapshots()
+    ]
+    return np.concatenate(cubes, 2) * peak

@@ -53,8 +53,8 @@ def _outside_training(measurement: sciopt.Measurement, options: Mapping[str, Any
         )
     if not any(measurement.operator.shifts):
         return "unfold-net was trained on dispersed bands, and these are not shifted."
-    if spectral_prior(measurement.snapshot(0)).sharpness > 0.5:
-        return "unfold-net was trained on smooth spectra, and this scene has sharp lines."
+    if spectral_prior(measurement.snapshot(0)).shape != "smooth":
+        return "unfold-net was trained on smooth spectra, and this scene has narrow ones."
     return None
 
 

@@ -32,6 +32,10 @@ class Operator:
     def __post_init__(self) -> None:
         object.__setattr__(self, "codes", frozen(np.ascontiguousarray(self.codes, np.float32)))
 
+    def __reduce__(self) -> tuple[type, tuple[Array, tuple[int, ...], int]]:
+        """Another process gets read-only arrays too, and so runs the same compiled kernels."""
+        return Operator, (self.codes, self.shifts, self.axis)
+
     @property
     def planes(self) -> int:
         return len(self.shifts)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -75,6 +76,7 @@ def write_sheet(
 def write_video(path: Path, planes: Iterable[Array]) -> None:
     """H.264 or GIF, a frame at a time. H.264 needs even sides, so an odd one repeats its edge."""
     import av
+    from PIL import Image
 
     planes = iter(planes)
     first = next(planes)
@@ -88,15 +90,23 @@ def write_video(path: Path, planes: Iterable[Array]) -> None:
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context
         codec.height, codec.width = np.pad(first, padding).shape[:2]
-        codec.pix_fmt = ("rgb8" if first.ndim == 3 else "gray") if gif else "yuv420p"
+        codec.pix_fmt = "pal8" if gif else "yuv420p"
         for plane in chain([first], planes):
-            pixels = np.pad(plane, padding, "edge")
-            container.mux(
-                stream.encode(
-                    av.VideoFrame.from_ndarray(pixels, "rgb24" if plane.ndim == 3 else "gray")
-                )
-            )
+            image = Image.fromarray(np.pad(plane, padding, "edge"))
+            if gif:
+                frame = av.VideoFrame.from_ndarray(_paletted(image), "pal8")
+            else:
+                layout = "rgb24" if plane.ndim == 3 else "gray"
+                frame = av.VideoFrame.from_ndarray(np.asarray(image), layout)
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
+
+
+def _paletted(image: Any) -> Any:
+    """The picture's indices into its own 256 colours, and those colours as ARGB."""
+    indexed = image.quantize()
+    colours = np.resize(np.array(indexed.getpalette(), np.uint8), (256, 3))
+    return np.asarray(indexed), np.insert(colours, 0, 255, axis=1)
 
 
 def write_frames(folder: Path, planes: Iterable[Array], count: int) -> None:

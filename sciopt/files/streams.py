@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,7 @@ class ArrayStream:
             if len(lines) > 1 and lines[0] != job:
                 raise self.foreign()
             self.finished = lines[1:]
+            self._check_room()
             if self.finished:
                 os.truncate(self.journal, sum(len(line) + 1 for line in lines))
             else:
@@ -75,6 +77,15 @@ class ArrayStream:
                         file["wavelengths"] = wavelengths
             self.partial.replace(self.path)
             self.journal.unlink()
+
+    def _check_room(self) -> None:
+        planes_left = self.shape[-1] - len(self.finished) * self.planes
+        need = 4 * math.prod(self.shape[:-1]) * planes_left
+        if need > (free := shutil.disk_usage(self.path.parent).free):
+            raise FileError(
+                f"Cannot write {self.path}: it needs {need / 1e9:.3g} GB, and the disk is full "
+                f"after {free / 1e9:.3g} GB. Free some space."
+            )
 
     def _lay_out(self) -> None:
         if not self.hdf5:

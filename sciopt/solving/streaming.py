@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import logging
-import shutil
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +14,6 @@ import numpy as np
 from sciopt.arrays import Array, fingerprint
 from sciopt.camera.levels import scene_peak
 from sciopt.camera.measurement import Measurement
-from sciopt.errors import FileError
 from sciopt.files import pictures
 from sciopt.files.atomic import check_target, written_whole
 from sciopt.files.save import result_header
@@ -75,12 +72,6 @@ def stream(
         if file.finished != [fingerprint(each.y) for each in measurement.snapshots(0, start)]:
             raise file.foreign()
         log.warning("Resuming after %d of %d snapshots.", start, measurement.count)
-    need = 4 * prod(measurement.cube_shape) * (1 - start / measurement.count)
-    if need > (free := shutil.disk_usage(path.parent).free):
-        raise FileError(
-            f"Cannot write {path}: it needs {need / 1e9:.3g} GB, and the disk is full after "
-            f"{free / 1e9:.3g} GB. Free some space."
-        )
     _write_behind(file, run.cubes(start), measurement.snapshots(start))
     result = run.result(nothing)
     file.finish(result_header(result), measurement.wavelengths)

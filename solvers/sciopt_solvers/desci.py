@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -16,6 +17,7 @@ from sciopt.solving.options import Bounds, Count, Weight
 from sciopt_solvers.spectral_prior import spectral_prior
 from sciopt_solvers.spectral_tv import smooth_data_step
 from sciopt_solvers.start import warm_start
+from sciopt_solvers.tnn_admm import tnn_admm
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class Preset:
 
 
 PRESETS = {
-    ("video", "fast"): Preset(36, 6, 32, 0.1, 0.008),
-    ("video", "best"): Preset(100, 10, 64, 0.1, 0.006),
+    ("video", "fast"): Preset(36, 6, 32, 0.08, 0.008),
+    ("video", "best"): Preset(100, 10, 64, 0.08, 0.006),
     ("spectral", "fast"): Preset(28, 3, 32, 0.2, 0.03),
     ("spectral", "best"): Preset(120, 3, 48, 0.2, 0.025),
 }
@@ -88,7 +90,8 @@ def desci(
             measurement,
             patches.denoise_cube,
             sigmas,
-            warm_start(measurement),
+            # Unlike total variation, this start recovers the texture of whatever stands still.
+            deque(tnn_admm(measurement), 1)[0] if measurement.init is None else measurement.init,
             momentum=plan.momentum,
         )
         yield from islice(cubes, plan.repeats - 1, count - 1, plan.repeats)

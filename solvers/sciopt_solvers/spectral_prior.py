@@ -1,8 +1,9 @@
-"""What spectra to expect: smooth ones, unless a first look at the scene shows sharp lines."""
+"""What spectra to expect: smooth ones, and those that a first look at the scene shows."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,37 +16,35 @@ from sciopt.errors import MethodError
 DECAY = 1.5
 # The first look: GAP-TV on about this many rows, and mean spectra over squares of this side.
 LOOK_ROWS, LOOK_ITERATIONS, SQUARE = 64, 64, 8
-# The share of the spectra's power in the upper half of their DCT. Natural scenes stay under the
-# first figure, and above the second there is nothing to gain from smoothness.
-SMOOTH, SPIKY = 0.002, 0.03
+# Natural spectra keep all but this share of their power in their first five cosines.
+COSINES, NATURAL = 5, 0.025
+# With this share of the power in the upper half of the cosines, no covariance beats `gap-tv`.
+SPIKY = 0.004
 
 
 @dataclass(frozen=True)
 class SpectralPrior:
-    """Spectra are E·a with white a, where E is `basis`. `sharpness` runs from 0 to 1."""
+    """Spectra are E·a with white a, where E is `basis`."""
 
     basis: Array
-    sharpness: float
+    shape: Literal["smooth", "narrow", "spiky"] = "smooth"
 
 
 def spectral_prior(
     measurement: sciopt.Measurement, covariance: ArrayLike | None = None
 ) -> SpectralPrior:
-    """From the user's covariance; else smooth, blended with any sharp lines that are seen."""
+    """From the user's covariance; else that of smooth spectra plus that of the spectra seen."""
     bands = measurement.planes
-    basis = smooth_basis(bands, DECAY)
-    smooth = basis @ basis.T
     if covariance is not None:
-        return SpectralPrior(_root(_checked(covariance, bands)), 0.0)
+        return SpectralPrior(_root(_checked(covariance, bands)))
+    basis, cosines = smooth_basis(bands, DECAY), cosine_basis(bands)
     seen = _seen_covariance(measurement)
-    power = np.einsum("bk,bc,ck->k", cosine_basis(bands), seen, cosine_basis(bands))
-    # With few bands, even a smooth spectrum has power in its upper half.
-    rough = power[max(bands // 2, min(8, bands)) :].sum() / max(power.sum(), 1e-30)
-    sharpness = float(np.interp(np.log(rough + 1e-9), np.log([SMOOTH, SPIKY]), [0, 1]))
-    if sharpness == 0:
-        return SpectralPrior(basis, 0.0)
-    seen = (seen + np.diag(np.diag(seen))) / (2 * np.trace(seen))
-    return SpectralPrior(_root(smooth * (1 - 0.9 * sharpness) + sharpness * seen), sharpness)
+    seen /= max(np.trace(seen), 1e-30)
+    power = np.einsum("bk,bc,ck->k", cosines, seen, cosines)
+    if power[COSINES:].sum() < NATURAL:
+        return SpectralPrior(_root(seen + 0.5 * basis @ basis.T))
+    spiky = power[max(bands // 2, COSINES) :].sum() > SPIKY
+    return SpectralPrior(_root(seen + 0.1 * basis @ basis.T), "spiky" if spiky else "narrow")
 
 
 def _seen_covariance(measurement: sciopt.Measurement) -> Array:

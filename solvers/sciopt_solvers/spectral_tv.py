@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 FIRST_STEP, LAST_STEP, HUBER, CURVATURE, COUPLING = 0.4, 0.05, 0.01, 0.004, 0.85
 # The data step is damped by this times the noise's variance.
 NOISE_DAMPING = 10.0
-STRIDE = 20
+ITERATIONS, STRIDE = 80, 20
 
 
 @sciopt.register(
@@ -32,7 +32,7 @@ STRIDE = 20
 def spectral_tv(
     measurement: sciopt.Measurement,
     *,
-    iterations: Count = 80,
+    iterations: Count = ITERATIONS,
     weight: Weight = 1.0,
     covariance: ArrayLike | None = None,
 ) -> Iterator[Array]:
@@ -40,11 +40,11 @@ def spectral_tv(
 
     Writes each spectrum as E·a, where E Eᵀ is the spectra's covariance, and finds the a of least
     joint total variation that gives the snapshot. `weight` scales the smoothing of each iteration.
-    `covariance` is your own bands × bands matrix. Without it, spectra are taken to be smooth as far
-    as a first look agrees, and a scene of sharp lines is left to `gap-tv`.
+    `covariance` is your own bands × bands matrix. Without it, that of smooth spectra is blended
+    with what a first look shows, and a scene of sharp lines is left to `gap-tv`.
     """
     prior = spectral_prior(measurement, covariance)
-    if prior.sharpness == 1:
+    if prior.shape == "spiky":
         yield from gap_tv(measurement)
     else:
         yield from joint_tv(measurement, prior, iterations, weight)
@@ -59,7 +59,10 @@ def smooth_data_step(measurement: sciopt.Measurement, prior: SpectralPrior) -> D
 
 
 def joint_tv(
-    measurement: sciopt.Measurement, prior: SpectralPrior, iterations: int, weight: float = 1.0
+    measurement: sciopt.Measurement,
+    prior: SpectralPrior,
+    iterations: int = ITERATIONS,
+    weight: float = 1.0,
 ) -> Iterator[Array]:
     from sciopt_solvers.kernels.joint_tv import JointTvIteration
 

@@ -6,23 +6,22 @@ from collections import deque
 
 import sciopt
 from sciopt.arrays import Array
+from sciopt.camera.spectra import smooth_basis
 from sciopt_solvers.gap_tv import gap_tv
-from sciopt_solvers.spectral_prior import SpectralPrior
+from sciopt_solvers.spectral_prior import DECAY, SpectralPrior, spectral_prior
 from sciopt_solvers.spectral_tv import joint_tv
 
 
-def warm_start(
-    measurement: sciopt.Measurement, prior: SpectralPrior | None = None, iterations: int = 60
-) -> Array:
-    """The caller's starting cube, else a total variation reconstruction.
-
-    With a spectral `prior`, that is `iterations` of joint total variation.
-    """
+def warm_start(measurement: sciopt.Measurement, prior: SpectralPrior | None = None) -> Array:
+    """The caller's starting cube, else that of `gap-tv`, or with a `prior` of `spectral-tv`."""
     if measurement.init is not None:
         return measurement.init
-    cubes = (
-        joint_tv(measurement, prior, iterations)
-        if prior and prior.sharpness < 1
-        else gap_tv(measurement)
-    )
-    return deque(cubes, maxlen=1)[0]
+    if prior is None or prior.shape == "spiky":
+        return deque(gap_tv(measurement), 1)[0]
+    return deque(joint_tv(measurement, prior), 1)[0]
+
+
+def spectral_start(measurement: sciopt.Measurement, look: bool) -> Array:
+    """The warm start for spectra. Without a `look` at them, they are taken to be smooth."""
+    smooth = SpectralPrior(smooth_basis(measurement.planes, DECAY))
+    return warm_start(measurement, spectral_prior(measurement) if look else smooth)

@@ -12,12 +12,13 @@ from sciopt.arrays import Array
 from sciopt.errors import MethodError
 from sciopt.solving.denoisers import first_guess
 from sciopt.solving.options import Bounds, Count, Weight
+from sciopt_solvers.start import warm_start
 from sciopt_solvers.transforms import make_transform
 
 TRANSFORMS = {"video": ("dct", "identity"), "spectral": ("smooth",)}
-ITERATIONS = {"video": 36, "spectral": 40}
+ITERATIONS = {"video": 36, "spectral": 80}
 # The first and last threshold w/ρ, for blocks of 16.
-THRESHOLDS = {"video": (3.0, 0.2), "spectral": (6.0, 0.3)}
+THRESHOLDS = {"video": (3.0, 0.2), "spectral": (3.0, 0.5)}
 # The data step's damping, ρ, is this times the noise's variance.
 NOISE_DAMPING = 150.0
 STRIDE = 4
@@ -74,7 +75,8 @@ def tnn_admm(
     damping = rho or NOISE_DAMPING * (measurement.noise or 0) ** 2 / len(chosen) + 1e-5
     step = DataStep(measurement.operator, basis, damping)
     analyses = [each.matrix @ basis for each in chosen]
-    stack = step.coefficients(first_guess(measurement))
+    # Low rank alone does not remove the streaks that dispersion leaves in a first guess.
+    stack = step.coefficients((warm_start if kind == "spectral" else first_guess)(measurement))
     multipliers = [mixed(0 * analysis, stack) for analysis in analyses]
     random = np.random.default_rng(0)
 

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 from sciopt.camera.spectra import cosine_basis
 from sciopt_nets.models.base import Batch, Decoder
-from sciopt_nets.models.layers import damped, mix
+from sciopt_nets.models.layers import DETAIL_GAIN, blur, damped, mix
+from sciopt_solvers.start import warm_start
 
 # The scaled identity that keeps the sum of the transforms invertible.
 RIDGE = 1e-6
@@ -55,9 +56,9 @@ class Shrinkage(nn.Module):
         )
 
     def forward(self, slices: Tensor) -> Tensor:
-        return (
-            slices + self.layers(slices.contiguous(memory_format=torch.channels_last)).contiguous()
-        )
+        details = DETAIL_GAIN * (slices - blur(slices))
+        change = self.layers(details.contiguous(memory_format=torch.channels_last))
+        return torch.add(slices, change.contiguous(), alpha=1 / DETAIL_GAIN)
 
 
 class Stage(nn.Module):
@@ -93,15 +94,26 @@ class Stage(nn.Module):
 
 
 class AdmmNet(Decoder):
-    """`stages` of `patterns`, whose shrinkages have `depth` convolutions of `width` kernels."""
+    """`stages` of `patterns`, whose shrinkages have `depth` convolutions of `width` kernels.
+
+    With `warm`, the first stage takes the video of `gap-tv` in place of the paper's projection.
+    """
 
     method = "admm-net"
     kind = "video"
 
     def __init__(
-        self, planes: int = 8, stages: int = 8, patterns: int = 2, width: int = 32, depth: int = 4
+        self,
+        planes: int = 8,
+        stages: int = 8,
+        patterns: int = 2,
+        width: int = 32,
+        depth: int = 4,
+        warm: bool = False,
     ) -> None:
-        super().__init__(planes=planes, stages=stages, patterns=patterns, width=width, depth=depth)
+        super().__init__(
+            planes=planes, stages=stages, patterns=patterns, width=width, depth=depth, warm=warm
+        )
         self.stages = nn.ModuleList(Stage(planes, patterns, width, depth) for _ in range(stages))
         # The first projection has nothing to join (13). It starts out favouring a still scene.
         stiffness = torch.tensor([0.03, *[1.0] * (planes - 1)]).unsqueeze(1)
@@ -111,7 +123,10 @@ class AdmmNet(Decoder):
 
     def estimates(self, batch: Batch) -> Iterator[Tensor]:
         """The output of every stage."""
-        video = linear_projection(batch, self.first_transform, batch.y.new_ones(1), [])
+        if self.settings["warm"]:
+            video = batch.solved_by(warm_start)
+        else:
+            video = linear_projection(batch, self.first_transform, batch.y.new_ones(1), [])
         multipliers = [torch.zeros_like(video)] * self.settings["patterns"]
         for stage in self.stages:
             video, multipliers = stage(batch, video, multipliers)

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-# Differences are small beside the picture. This brings them to its range at the network's input.
-DETAIL_GAIN = 4.0
+# Networks are shown differences, at this gain, and never the picture itself: beside a large
+# constant input, most units learn to stay off, and training takes several times as long.
+DETAIL_GAIN = 8.0
 
 Layer = TypeVar("Layer", nn.Conv2d, nn.ConvTranspose2d)
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 
 from sciopt.errors import MethodError
 from sciopt_nets.models.attention import BLOCKS, AttentionBlock
 from sciopt_nets.models.base import Batch, Decoder
-from sciopt_nets.models.layers import damped, pad_to
+from sciopt_nets.models.layers import DETAIL_GAIN, blur, damped, pad_to
+from sciopt_solvers.start import spectral_start
 
 MASK_AWARE = ("scalar", "pixel", "off")
 # On a CPU, this many windows at a time go through a whole block, and so stay in cache.
@@ -48,7 +51,11 @@ class Stage(nn.Module):
 
 
 class S2Transformer(Decoder):
-    """The defaults are the paper's: K = 4 stages of L = 6 blocks, C = 60 channels, T = 6 heads."""
+    """The defaults are the paper's: K = 4 stages of L = 6 blocks, C = 60 channels, T = 6 heads.
+
+    With `warm`, the network also sees the detail in the cube of `spectral-tv`, and corrects that
+    cube where the paper's builds its own.
+    """
 
     method = "s2-transformer"
     kind = "spectral"
@@ -64,6 +71,7 @@ class S2Transformer(Decoder):
         expansion: int = 4,
         block: str = "parall-ss",
         mask_aware: str = "scalar",
+        warm: bool = False,
     ) -> None:
         super().__init__(
             planes=planes,
@@ -75,6 +83,7 @@ class S2Transformer(Decoder):
             expansion=expansion,
             block=block,
             mask_aware=mask_aware,
+            warm=warm,
         )
         if block not in BLOCKS or mask_aware not in MASK_AWARE or channels % heads:
             raise MethodError(
@@ -82,8 +91,8 @@ class S2Transformer(Decoder):
                 f"{', '.join(MASK_AWARE)}; "
                 "and heads must divide channels."
             )
-        self.window, self.mask_aware = window, mask_aware
-        self.extractor = nn.Conv2d(planes, channels, 3, padding=1)
+        self.window, self.mask_aware, self.warm = window, mask_aware, warm
+        self.extractor = nn.Conv2d(planes * (1 + warm), channels, 3, padding=1)
         self.stages = nn.ModuleList(
             Stage(
                 [AttentionBlock(block, channels, heads, window, expansion) for _ in range(blocks)],
@@ -127,13 +136,17 @@ class S2Transformer(Decoder):
         """The reconstruction, and the features that go into the last stage."""
         # Equation 3, scaled so that a half-open mask gives the scene's brightness.
         start = batch.operator.adjoint(batch.y) * (2 / len(batch.operator.shifts))
+        if self.warm:
+            first = batch.solved_by(partial(spectral_start, look=not self.training))
+            start = torch.cat([start / 4, 2 * DETAIL_GAIN * (first - blur(blur(first)))], 1)
         features = self.extractor(
             pad_to(start, self.window).contiguous(memory_format=torch.channels_last)
         )
         barriers = self._barriers(features)
         for stage in self.stages:
             before_last, features = features, stage(features, barriers)
-        return self.head(features)[..., : start.shape[2], : start.shape[3]].float(), before_last
+        cube = self.head(features)[..., : start.shape[2], : start.shape[3]].float()
+        return (first + cube / DETAIL_GAIN if self.warm else cube), before_last
 
     def _barriers(self, features: Tensor) -> Tensor:
         count, _, rows, columns = features.shape

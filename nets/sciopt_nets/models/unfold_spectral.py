@@ -3,43 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sciopt.camera.spectra import cosine_basis, smooth_basis
+from sciopt.camera.spectra import cosine_basis
 from sciopt_nets.models.base import Batch, Decoder
 from sciopt_nets.models.layers import DETAIL_GAIN, UNet, blur, damped, mix, pad_to
 from sciopt_nets.models.smooth_step import SmoothStep
 from sciopt_nets.physics import TorchOperator
-from sciopt_solvers.spectral_prior import DECAY, SpectralPrior
-from sciopt_solvers.start import warm_start
+from sciopt_solvers.start import spectral_start
 
-# Of joint total variation, which gives the first cube.
-START_ITERATIONS = 40
+# The most that a pixel gives to each of its four neighbours, in one step of diffusion.
+CONDUCTANCE = 0.2
 
 
 class Stage(nn.Module):
-    """Sees 2×2 cells; gives every pixel a change of its spectrum, a gain and a step length."""
+    """Sees 2×2 cells. Gives each pixel a spectral change, a gain, a step and two conductances."""
 
     def __init__(self, terms: int, widths: Sequence[int], depths: Sequence[int]) -> None:
         super().__init__()
-        self.head = nn.Conv2d(3 * terms + 4, widths[0], 2, stride=2)
+        self.head = nn.Conv2d(3 * terms + 7, widths[0], 2, stride=2, bias=False)
         self.body = UNet(widths, depths, temporal=False)
-        self.tail = damped(nn.ConvTranspose2d(widths[0], terms + 2, 2, stride=2), 0.03)
+        self.tail = damped(nn.ConvTranspose2d(widths[0], terms + 4, 2, stride=2), 0.03)
 
     def forward(self, views: Tensor, memory: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        views = views.contiguous(memory_format=torch.channels_last)
         memory = self.body(self.head(views), memory)
         return self.tail(memory[0]).to(torch.float32, memory_format=torch.contiguous_format), memory
 
 
 class UnfoldSpectral(Decoder):
-    """The U-Nets see the first `terms` DCT components of each spectrum, so any band count fits.
+    """From `spectral-tv`, each stage corrects the cube, diffuses it and takes an exact data step.
 
-    Finer components are left to the data steps, which are exact under a smooth-spectrum prior.
-    Most fine spatial detail changes a spectrum's brightness and not its shape, so each stage can
-    also scale a pixel's whole spectrum, and sees how the data pull on that gain.
+    The U-Nets see the first `terms` DCT components of each spectrum, so any band count fits. They
+    see them relative to the local brightness, so dark regions get the same care as bright ones.
     """
 
     method = "unfold-net"
@@ -47,15 +47,16 @@ class UnfoldSpectral(Decoder):
 
     def __init__(
         self,
-        stages: int = 6,
+        stages: int = 5,
         terms: int = 12,
         widths: Sequence[int] = (48, 48, 48),
         depths: Sequence[int] = (2, 2, 1),
     ) -> None:
         super().__init__(stages=stages, terms=terms, widths=widths, depths=depths)
         self.stages = nn.ModuleList(Stage(terms, widths, depths) for _ in range(stages))
+        self.momenta = nn.Parameter(torch.full((stages,), 0.7))
         self.terms = terms
-        self.multiple = 2 ** len(widths)
+        self.multiple = max(4, 2 ** len(widths))
 
     def decode(self, batch: Batch) -> Tensor:
         rows, columns = batch.y.shape[1], batch.operator.mask.shape[3]
@@ -66,36 +67,48 @@ class UnfoldSpectral(Decoder):
         cosines = torch.from_numpy(cosine_basis(bands)).to(y.device)
         cosines = F.pad(cosines, (0, max(self.terms - bands, 0)))[:, : self.terms]
         # Scaled so that each component reaches the network at about the same strength.
-        strength = (1.0 + torch.arange(self.terms, device=y.device)) ** 0.7
-        analyse = (cosines * strength).T * (3 / bands**0.5)
-        synthesise = cosines / strength * (bands**0.5 / 6)
-        openness = mask.mean(1, keepdim=True).expand(len(y), -1, -1, -1)
-        noise = (8 * batch.noise).sqrt().unsqueeze(1).expand_as(openness)
+        strength = (1.0 + torch.arange(self.terms, device=y.device)) / bands**0.5
+        analyse, synthesise = (cosines * strength).T, cosines / (strength * DETAIL_GAIN)
 
-        prior = SpectralPrior(smooth_basis(bands, DECAY), 0.0)
-        start = batch.solved_by(lambda each: warm_start(each, prior, START_ITERATIONS))
-        cube = pad_to(start, self.multiple)
+        cube = previous = pad_to(
+            batch.solved_by(partial(spectral_start, look=not self.training)), self.multiple
+        )
+        level = (blur(blur(cube.square().mean(1, keepdim=True))) + 0.01).sqrt()
+        noise = (batch.noise / 2).sqrt().unsqueeze(1).expand_as(level)
+        constants = [level.log() / 16 + 0.08, noise]
         # The start fits the data, so the first stage is shown how they pull on it once blurred.
         correction = mix(step.covariance, pull := step.pull(blur(cube)))
         memory: list[Tensor] = []
-        for stage in self.stages:
-            brightness = (cube * cube).mean(1, keepdim=True).add(1e-4).sqrt()
-            pull_on_gain = (cube * pull).mean(1, keepdim=True) / brightness
+        for stage, momentum in zip(self.stages, self.momenta, strict=True):
             coarse = mix(analyse, cube)
-            views = [
-                DETAIL_GAIN * (coarse - blur(coarse)),
-                coarse / 4,
-                mix(DETAIL_GAIN * analyse, correction),
-                DETAIL_GAIN * pull_on_gain,
-            ]
-            views += [brightness.log() / 4 + 0.5, openness - 0.5, noise]
-            output, memory = stage(
-                torch.cat(views, 1).contiguous(memory_format=torch.channels_last), memory
-            )
-            change, scale, undo = output.split([self.terms, 1, 1], 1)
-            cube = (
-                cube * (1 + scale.tanh() / 2) + mix(synthesise, change) - undo.tanh() * correction
-            )
+            near = blur(coarse)
+            far = F.interpolate(blur(F.avg_pool2d(coarse, 4)), scale_factor=4, mode="bilinear")
+            brightness = (cube * cube).mean(1, keepdim=True).add(1e-4).sqrt()
+            pull_on_gain = 2 * (cube * pull).mean(1, keepdim=True) / brightness
+            details = [coarse - near, (near - far) / 2, mix(analyse, correction), pull_on_gain]
+            edges = _edges(coarse, level)
+            views = [torch.cat(details, 1) * (DETAIL_GAIN / level), *constants, edges / 4]
+            output, memory = stage(torch.cat(views, 1), memory)
+
+            change, gain, undo, openings = output.split([self.terms, 1, 1, 2], 1)
+            cube = torch.addcmul(mix(synthesise, change * level), cube, 1 + gain / DETAIL_GAIN)
+            cube = torch.addcmul(cube, undo.tanh(), correction, value=-1)
+            cube, previous = torch.lerp(previous, cube, 1 + momentum), cube
+            cube = _diffused(cube, CONDUCTANCE * torch.sigmoid(4 * openings - 1.5 * edges[:, :2]))
             correction = mix(step.covariance, pull := step.pull(cube))
             cube = cube + correction
         return cube[..., :rows, :columns]
+
+
+def _edges(components: Tensor, level: Tensor) -> Tensor:
+    """Log contrasts with the next column and the next row: of all components, then of the first."""
+    across = F.pad(components.diff(dim=3), (0, 1)).square()
+    down = F.pad(components.diff(dim=2), (0, 0, 0, 1)).square()
+    powers = torch.stack([across.sum(1), down.sum(1), across[:, 0], down[:, 0]], 1)
+    return (powers / level.square() + 1e-4).log() / 2 + 3
+
+
+def _diffused(cube: Tensor, conductances: Tensor) -> Tensor:
+    across = conductances[:, :1, :, :-1] * cube.diff(dim=3)
+    down = conductances[:, 1:, :-1] * cube.diff(dim=2)
+    return cube + F.pad(across, (1, 1)).diff(dim=3) + F.pad(down, (0, 0, 1, 1)).diff(dim=2)

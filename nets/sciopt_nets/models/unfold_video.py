@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sciopt_nets.models.base import Batch, Decoder
-from sciopt_nets.models.layers import DETAIL_GAIN, UNet, damped, pad_to
+from sciopt_nets.models.layers import DETAIL_GAIN, UNet, blur, damped, pad_to
 from sciopt_nets.models.motion import Motion
 from sciopt_nets.physics import TorchOperator
 from sciopt_solvers.start import warm_start
@@ -20,7 +20,7 @@ class Stage(nn.Module):
 
     def __init__(self, widths: Sequence[int], depths: Sequence[int]) -> None:
         super().__init__()
-        self.head = nn.Conv2d(8, widths[0], 2, stride=2)
+        self.head = nn.Conv2d(8, widths[0], 2, stride=2, bias=False)
         self.body = UNet(widths, depths, temporal=True)
         self.tail = damped(nn.Conv2d(widths[0], 8, 3, padding=1), 0.05)
 
@@ -64,8 +64,8 @@ class UnfoldVideo(Decoder):
         frames = len(operator.shifts)
         mask = operator.mask.expand(len(y), frames, -1, -1)
         still = _still_picture(y, mask.sum(1)).expand_as(mask)
-        noise = (8 * batch.noise).sqrt().unsqueeze(1).expand_as(mask)
-        constants = [2 * (mask - mask.mean(1, keepdim=True)), 2 * mask - 1, noise]
+        noise = (2 * batch.noise).sqrt().unsqueeze(1).expand_as(mask)
+        constants = [(mask - mask.mean(1, keepdim=True)) / 3, (mask - 0.5) / 3, noise]
 
         video = pad_to(batch.solved_by(warm_start), self.multiple)
         correction = torch.zeros_like(mask)
@@ -73,8 +73,8 @@ class UnfoldVideo(Decoder):
         for index, stage in enumerate(self.stages):
             if index in self.flow_stages:
                 motion.update(video)
-            details = [correction * 2, still - video]
-            views = torch.stack([2 * video - 1, *constants, *(DETAIL_GAIN * d for d in details)], 2)
+            details = [1.5 * (video - blur(blur(video))), 2 * correction, still - video]
+            views = torch.stack([*constants, *(DETAIL_GAIN * d for d in details)], 2)
             # Bicubic costs three times as much, and pays only once the video is sharp.
             mode = "bicubic" if index >= self.flow_stages[-1] else "bilinear"
             changes = DETAIL_GAIN * (motion.aligned(video, mode) - video.flatten(0, 1).unsqueeze(1))

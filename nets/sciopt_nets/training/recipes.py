@@ -58,14 +58,15 @@ RECIPES = {
         batch=3,
         crop=(48, 48),
         planes=(*[8] * 16, 4, 5, 6, 10, 12, 14, 14, 20, 24, 32),
+        learning_rate=2.4e-3,
     ),
     ("unfold-net", "spectral"): Recipe(
         steps=9_000,
-        batch=3,
+        batch=2,
         crop=(32, 128),
         planes=(*[28] * 12, 4, 8, 12, 16, 20, 24, 31, 31, 32),
         dispersions=(2, 2, 2, 2, 2, 2, 1, 1, 3),
-        noisy=0.25,
+        learning_rate=2.4e-3,
     ),
     ("admm-net", "video"): Recipe(
         steps=4_000, batch=4, crop=(40, 40), planes=(8,), noisy=0.1, learning_rate=2e-3
