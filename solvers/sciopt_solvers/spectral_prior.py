@@ -15,11 +15,13 @@ from sciopt.errors import MethodError
 
 DECAY = 1.5
 # The first look: GAP-TV on about this many rows, and mean spectra over squares of this side.
-LOOK_ROWS, LOOK_ITERATIONS, SQUARE = 64, 64, 8
+LOOK_ROWS, SQUARE = 64, 8
 # Natural spectra keep all but this share of their power in their first five cosines.
 COSINES, NATURAL = 5, 0.025
 # With this share of the power in the upper half of the cosines, no covariance beats `gap-tv`.
 SPIKY = 0.004
+# Beside the changes that are seen, the weights of the spectra themselves and of smooth ones.
+LEVELS, SMOOTHNESS = 0.05, 0.5
 
 
 @dataclass(frozen=True)
@@ -38,17 +40,26 @@ def spectral_prior(
     if covariance is not None:
         return SpectralPrior(_root(_checked(covariance, bands)))
     basis, cosines = smooth_basis(bands, DECAY), cosine_basis(bands)
-    seen = _seen_covariance(measurement)
-    seen /= max(np.trace(seen), 1e-30)
-    power = np.einsum("bk,bc,ck->k", cosines, seen, cosines)
+    spectra = _seen_spectra(measurement)
+    levels = _moments(spectra)
+    power = np.einsum("bk,bc,ck->k", cosines, levels, cosines)
+    # Total variation acts on changes between neighbours, and counts each by its length.
+    changes = np.diff(spectra)
+    seen = _moments(changes / np.sqrt(np.linalg.norm(changes, axis=0) + 0.01)) + LEVELS * levels
     if power[COSINES:].sum() < NATURAL:
-        return SpectralPrior(_root(seen + 0.5 * basis @ basis.T))
+        return SpectralPrior(_root(seen + SMOOTHNESS * basis @ basis.T))
     spiky = power[max(bands // 2, COSINES) :].sum() > SPIKY
     return SpectralPrior(_root(seen + 0.1 * basis @ basis.T), "spiky" if spiky else "narrow")
 
 
-def _seen_covariance(measurement: sciopt.Measurement) -> Array:
-    """Second moments of the mean spectra of small squares, on strips from all over the scene."""
+def _moments(spectra: Array) -> Array:
+    """The second moments of (bands, ...) spectra, scaled to a trace of 1."""
+    flat = spectra.reshape(len(spectra), -1)
+    return np.asarray(flat @ flat.T / max(np.square(flat).sum(), 1e-30))
+
+
+def _seen_spectra(measurement: sciopt.Measurement) -> Array:
+    """(bands, strips, squares): the mean spectra along strips from all over the scene."""
     operator, y = measurement.operator, measurement.y
     if operator.axis == 0 and any(operator.shifts):
         operator, y = sciopt.Operator(operator.codes.swapaxes(1, 2), operator.shifts), y.T
@@ -70,14 +81,10 @@ def _seen_covariance(measurement: sciopt.Measurement) -> Array:
         bad_pixels=None,
         noise=measurement.noise or 0.0,
     )
-    cube = planes_first(sciopt.solve(look, "gap-tv", iterations=LOOK_ITERATIONS, check=False).cube)
+    cube = planes_first(sciopt.solve(look, "gap-tv", check=False).cube)
     cube = cube[..., : cube.shape[2] // side * side]
-    means = (
-        cube.reshape(len(cube), len(rows) // side, side, -1, side)
-        .mean((2, 4), dtype=np.float64)
-        .reshape(len(cube), -1)
-    )
-    return np.asarray(means @ means.T)
+    squares = cube.reshape(len(cube), len(rows) // side, side, -1, side)
+    return np.asarray(squares.mean((2, 4), dtype=np.float64))
 
 
 def _checked(covariance: ArrayLike, bands: int) -> Array:

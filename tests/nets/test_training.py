@@ -51,7 +51,7 @@ def test_a_tiny_model_learns(clips, video):
     ("method", "data", "settings"),
     [
         ("unfold-net", "cubes", {"stages": 1, "widths": (16,), "depths": (1,)}),
-        ("admm-net", "clips", {"stages": 2, "width": 16, "planes": 5}),
+        ("admm-net", "clips", {"stages": 2, "depth": 3, "planes": 5}),
         ("s2-transformer", "cubes", {"stages": 1, "blocks": 1, "channels": 18, "heads": 2}),
     ],
 )

@@ -10,11 +10,13 @@ from torch import Tensor, nn
 
 from sciopt.camera.spectra import cosine_basis
 from sciopt_nets.models.base import Batch, Decoder
-from sciopt_nets.models.layers import DETAIL_GAIN, blur, damped, mix
-from sciopt_solvers.start import warm_start
+from sciopt_nets.models.layers import damped, mix
 
 # The scaled identity that keeps the sum of the transforms invertible.
 RIDGE = 1e-6
+# Differences are clipped at about the inverse of this.
+GAIN = 24.0
+NEIGHBOURS = ((1, 2), (2, 1), (2, 2), (2, 0))
 
 
 def linear_projection(
@@ -41,36 +43,51 @@ def linear_projection(
 
 
 class Shrinkage(nn.Module):
-    """Convolutions in place of singular value thresholding, with the residual path around them."""
+    """Convolutions in place of singular value thresholding, with the residual path around them.
 
-    def __init__(self, planes: int, width: int, depth: int) -> None:
+    They start as a step of edge-preserving diffusion: differences, a clipping, and their transpose.
+    In a `sparse` domain, all slices but the first are also drawn towards zero.
+    """
+
+    def __init__(self, planes: int, kernels: int, depth: int, sparse: bool) -> None:
         super().__init__()
-        layers: list[nn.Module] = []
-        for inputs in (planes, *[width] * (depth - 2)):
-            layers += [
-                nn.Conv2d(inputs, width, 3, padding=1, bias=False),
-                nn.LeakyReLU(0.1, inplace=True),
-            ]
-        self.layers = nn.Sequential(
-            *layers, damped(nn.Conv2d(width, planes, 3, padding=1, bias=False), 0.2)
+        width = planes * kernels
+        self.analysis = nn.Conv2d(planes, width, 3, padding=1, bias=False)
+        self.middle = nn.ModuleList(
+            damped(nn.Conv2d(width, width, 3, padding=1, bias=False), 0.1) for _ in range(depth - 2)
         )
+        self.synthesis = nn.ConvTranspose2d(width, planes, 3, padding=1, bias=False)
+        with torch.no_grad():
+            self.analysis.weight.mul_(0.2)
+            for index, (row, column) in enumerate(NEIGHBOURS[:kernels]):
+                for plane in range(planes):
+                    kernel = self.analysis.weight[index * planes + plane, plane]
+                    kernel[1, 1] += 0.5
+                    kernel[row, column] -= 0.5 * (not (sparse and plane and index == 2))
+            self.analysis.weight -= self.analysis.weight.mean((1, 2, 3), keepdim=True) * (
+                not sparse
+            )
+            self.synthesis.weight.copy_(-0.5 * self.analysis.weight)
 
     def forward(self, slices: Tensor) -> Tensor:
-        details = DETAIL_GAIN * (slices - blur(slices))
-        change = self.layers(details.contiguous(memory_format=torch.channels_last))
-        return torch.add(slices, change.contiguous(), alpha=1 / DETAIL_GAIN)
+        hidden = self.analysis(slices.contiguous(memory_format=torch.channels_last) * GAIN).tanh()
+        for layer in self.middle:
+            hidden = hidden + layer(hidden).tanh()
+        return torch.add(slices, self.synthesis(hidden).contiguous(), alpha=1 / GAIN)
 
 
 class Stage(nn.Module):
     """Several patterns side by side, then the projection that joins them."""
 
-    def __init__(self, planes: int, patterns: int, width: int, depth: int) -> None:
+    def __init__(self, planes: int, patterns: int, kernels: int, depth: int) -> None:
         super().__init__()
         starts = (torch.eye(planes), torch.from_numpy(cosine_basis(planes).T))
         self.transforms = nn.Parameter(
             torch.stack([starts[index % 2] for index in range(patterns)])
         )
-        self.shrinkages = nn.ModuleList(Shrinkage(planes, width, depth) for _ in range(patterns))
+        self.shrinkages = nn.ModuleList(
+            Shrinkage(planes, kernels, depth, sparse=index % 2 == 1) for index in range(patterns)
+        )
         self.log_rho = nn.Parameter(torch.full((patterns,), -5.0))
         self.eta = nn.Parameter(torch.full((patterns,), 0.2))
 
@@ -94,10 +111,7 @@ class Stage(nn.Module):
 
 
 class AdmmNet(Decoder):
-    """`stages` of `patterns`, whose shrinkages have `depth` convolutions of `width` kernels.
-
-    With `warm`, the first stage takes the video of `gap-tv` in place of the paper's projection.
-    """
+    """`stages` of `patterns`, whose shrinkages have `depth` convolutions of `kernels` a slice."""
 
     method = "admm-net"
     kind = "video"
@@ -105,16 +119,15 @@ class AdmmNet(Decoder):
     def __init__(
         self,
         planes: int = 8,
-        stages: int = 8,
+        stages: int = 16,
         patterns: int = 2,
-        width: int = 32,
-        depth: int = 4,
-        warm: bool = False,
+        kernels: int = 4,
+        depth: int = 2,
     ) -> None:
         super().__init__(
-            planes=planes, stages=stages, patterns=patterns, width=width, depth=depth, warm=warm
+            planes=planes, stages=stages, patterns=patterns, kernels=kernels, depth=depth
         )
-        self.stages = nn.ModuleList(Stage(planes, patterns, width, depth) for _ in range(stages))
+        self.stages = nn.ModuleList(Stage(planes, patterns, kernels, depth) for _ in range(stages))
         # The first projection has nothing to join (13). It starts out favouring a still scene.
         stiffness = torch.tensor([0.03, *[1.0] * (planes - 1)]).unsqueeze(1)
         self.first_transform = nn.Parameter(
@@ -123,10 +136,7 @@ class AdmmNet(Decoder):
 
     def estimates(self, batch: Batch) -> Iterator[Tensor]:
         """The output of every stage."""
-        if self.settings["warm"]:
-            video = batch.solved_by(warm_start)
-        else:
-            video = linear_projection(batch, self.first_transform, batch.y.new_ones(1), [])
+        video = linear_projection(batch, self.first_transform, batch.y.new_ones(1), [])
         multipliers = [torch.zeros_like(video)] * self.settings["patterns"]
         for stage in self.stages:
             video, multipliers = stage(batch, video, multipliers)

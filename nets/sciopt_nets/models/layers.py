@@ -39,9 +39,13 @@ class Block(nn.Module):
         self.second = damped(nn.Conv2d(width, width, kernel, padding=padding, bias=False), 0.3)
 
     def forward(self, features: Tensor, frames: int) -> Tensor:
-        hidden = F.leaky_relu_(self.first(features), 0.1)
         if not self.temporal:
-            return self.second(hidden).add_(features)
+            # Kernels that add up to zero keep about half of the units on.
+            centred = self.first.weight - self.first.weight.mean(0)
+            return (
+                self.second(F.leaky_relu_(F.conv2d(features, centred, padding=1), 0.1)) + features
+            )
+        hidden = F.leaky_relu_(self.first(features), 0.1)
         # Seen as images of (frames, pixels), the same memory takes a 2-D convolution along time.
         count, width, rows, columns = hidden.shape
         tubes = hidden.permute(0, 2, 3, 1).reshape(-1, frames, rows * columns, width)

@@ -66,10 +66,10 @@ RECIPES = {
         crop=(32, 128),
         planes=(*[28] * 12, 4, 8, 12, 16, 20, 24, 31, 31, 32),
         dispersions=(2, 2, 2, 2, 2, 2, 1, 1, 3),
-        learning_rate=2.4e-3,
+        learning_rate=1.2e-3,
     ),
     ("admm-net", "video"): Recipe(
-        steps=4_000, batch=4, crop=(40, 40), planes=(8,), noisy=0.1, learning_rate=2e-3
+        steps=4_000, batch=4, crop=(40, 40), planes=(8,), noisy=0.1, learning_rate=4e-3
     ),
     ("s2-transformer", "spectral"): Recipe(
         steps=4_000, batch=2, crop=(16, 128), planes=(28,), dispersions=(2,)
