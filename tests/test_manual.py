@@ -37,7 +37,7 @@ def test_example(script, monkeypatch):
     assert Path(output).stat().st_size > 100
 
 
-@pytest.mark.parametrize("page", filter(python_blocks, PAGES), ids=lambda path: path.name)
+@pytest.mark.parametrize("page", [*filter(python_blocks, PAGES)], ids=lambda path: path.name)
 def test_code_in_the_manual(page, video):
     video.save("capture.mat")
     exec(compile("".join(python_blocks(page)), page.name, "exec"), {"__name__": "manual"})

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from sciopt.arrays import Array, as_float32, as_numeric, nominal_peak, planes_first
@@ -15,7 +16,7 @@ from sciopt.solving.result import Result
 
 WINDOW = 7
 # Rows whose windows are summed at once, so that the work stays in cache.
-STRIP_PIXELS = 2**14
+STRIP_PIXELS = 22_000
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,11 @@ def score(
         )
     errors, similarities = list[float](), list[float]()
     for ours, true in zip(planes_first(cube), planes_first(scene), strict=True):
-        ours, true = (np.atleast_3d(each / np.float32(peak)) for each in (ours, true))
-        errors.append(np.square(ours - true).mean(dtype=np.float64))
-        similarities += map(_ssim, planes_first(ours), planes_first(true))
+        both, gap = np.atleast_3d(ours + true, ours - true)
+        both *= np.float32(1 / peak)
+        gap *= np.float32(1 / peak)
+        errors.append(np.einsum("ijk,ijk->i", gap, gap).sum(dtype=np.float64) / gap.size)
+        similarities += map(_ssim, planes_first(both), planes_first(gap))
     # One exact plane, such as a black frame, must not make the mean infinite.
     psnr = float(np.mean(-10 * np.log10(np.maximum(errors, 1e-10)))) if any(errors) else np.inf
     spectral = (
@@ -101,41 +104,41 @@ def paired(
     return np.atleast_3d(cube), np.atleast_3d(scene), float(peak)
 
 
-def _ssim(ours: Array, true: Array) -> float:
-    """With s = x + y and d = x − y, SSIM needs four window sums where the usual form has five."""
-    side = min(WINDOW, (min(true.shape) - 1) | 1)
-    count, rows = side * side, true.shape[0] - side + 1
-    # Variances in float32 lose their digits to a large mean, so the mean comes off first.
-    offset = np.float32(ours.mean() + true.mean())
-    strip = max(STRIP_PIXELS // true.shape[1], 4 * side)
+def _ssim(both: Array, gap: Array) -> float:
+    """From x + y and x − y, SSIM needs four window sums where the usual form has five."""
+    side, width = min(WINDOW, (min(gap.shape) - 1) | 1), gap.shape[1]
+    count, rows, columns = side * side, len(gap) - side + 1, width - side + 1
+    strip = max(STRIP_PIXELS // width, 4 * side)
     total = 0.0
     for top in range(0, rows, strip):
-        x, y = ours[top : top + strip + side - 1], true[top : top + strip + side - 1]
-        both, gap = x + y - offset, x - y
-        both_sum, gap_sum = _window_sums(both, side), _window_sums(gap, side)
-        gap_square = gap_sum * gap_sum
-        spread = _window_sums(both * both, side) * count - both_sum * both_sum
-        gap_spread = _window_sums(gap * gap, side) * count - gap_square
-        level = np.square(both_sum + offset * count) + 2 * 0.01**2 * count**2
-        spread += 2 * 0.03**2 * count * max(count - 1, 1)
-        ratio = (
-            (level - gap_square)
-            * (spread - gap_spread)
-            / ((level + gap_square) * (spread + gap_spread))
-        )
-        total += float(ratio.sum())
-    return total / (rows * (true.shape[1] - side + 1))
+        s, d = both[top : top + strip + side - 1], gap[top : top + strip + side - 1]
+        # Variances in float32 lose their digits to a large mean, so the mean comes off first.
+        offset = s[len(s) // 2].mean()
+        s = s - offset
+        level, shift = _window_sums(s, side), _window_sums(d, side) ** 2
+        spread, noise = _window_sums(s * s, side), _window_sums(d * d, side)
+        spread -= level * level * (1 / count) - 2 * 0.03**2 * max(count - 1, 1)
+        noise -= shift * (1 / count)
+        level += offset * count
+        level *= level
+        level += 2 * (0.01 * count) ** 2
+        ratio = (level - shift) * (spread - noise)
+        level += shift
+        spread += noise
+        ratio /= level * spread
+        total += float(np.einsum("ij->", sliding_window_view(ratio, columns)[::width]))
+    return total / (rows * columns)
 
 
 def _window_sums(image: Array, side: int) -> Array:
-    for _ in range(2):
-        length = len(image) - side + 1
-        sums = image[side - 1 :].copy(order="K")
-        pairs = image[:-1] + image[1:]
-        for start in range(0, side - 1, 2):
-            sums += pairs[start : start + length]
-        image = sums.T
-    return image
+    """On the flattened image, which is faster. Windows that wrap around a row are not used."""
+    flat = image.ravel()
+    for step in (image.shape[1], 1) if side > 1 else ():
+        last, pairs = flat[(side - 1) * step :], flat[:-step] + flat[step:]
+        flat = last + pairs[: len(last)]
+        for start in range(2 * step, (side - 1) * step, 2 * step):
+            flat += pairs[start : start + len(last)]
+    return flat
 
 
 def _sam(cube: Array, scene: Array, peak: float) -> float:

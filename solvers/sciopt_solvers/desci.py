@@ -41,7 +41,7 @@ PRESETS = {
 # From the caller's cube, σ starts this far down its usual fall, so as not to wipe out the detail.
 WARM_SHARE = 0.55
 # σ stops falling at this times the snapshot's noise.
-NOISE_FLOOR = {"video": 0.45, "spectral": 0.6}
+NOISE_FLOOR = {"video": 0.35, "spectral": 0.6}
 
 
 @sciopt.register("desci", tiling=sciopt.Tiling(halo=24, align=1, bytes_per_voxel=320), slow=True)

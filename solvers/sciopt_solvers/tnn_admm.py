@@ -20,7 +20,7 @@ ITERATIONS = {"video": 36, "spectral": 80}
 # The first and last threshold w/ρ, for blocks of 16.
 THRESHOLDS = {"video": (3.0, 0.2), "spectral": (3.0, 0.5)}
 # The data step's damping, ρ, is this times the noise's variance.
-NOISE_DAMPING = 150.0
+NOISE_DAMPING = {"video": 30.0, "spectral": 100.0}
 STRIDE = 4
 
 
@@ -72,7 +72,7 @@ def tnn_admm(
 
     # With M = Σ Λ_fᵀΛ_f = (E Eᵀ)⁻¹ and x = E·a, the x-update is the data step in the basis E.
     basis = np.linalg.inv(np.linalg.cholesky(sum(each.matrix.T @ each.matrix for each in chosen))).T
-    damping = rho or NOISE_DAMPING * (measurement.noise or 0) ** 2 / len(chosen) + 1e-5
+    damping = rho or NOISE_DAMPING[kind] * (measurement.noise or 0) ** 2 / len(chosen) + 1e-5
     step = DataStep(measurement.operator, basis, damping)
     analyses = [each.matrix @ basis for each in chosen]
     # Low rank alone does not remove the streaks that dispersion leaves in a first guess.

@@ -66,10 +66,11 @@ def shrunk(matrix, level, relief=0.0):
 
 
 @given(generators, st.integers(1, 40), st.integers(1, 40), st.floats(0.05, 8))
-def test_thresholding_real_and_complex_slices(random, rows, columns, level):
+@pytest.mark.parametrize("block", [0, 40])
+def test_thresholding_real_and_complex_slices(block, random, rows, columns, level):
     cube = random.normal(size=(rows, columns, 3))
     stack = as_stack(cube)
-    threshold_slices(stack, columns, np.full(3, level), imaginary=np.array([0, 2, -1]))
+    threshold_slices(stack, columns, np.full(3, level), block, imaginary=np.array([0, 2, -1]))
     ours = as_cube(stack, columns)
     assert np.allclose(ours[..., 0], shrunk(cube[..., 0], level), atol=0.01 * level + 1e-3)
     complex_slice = shrunk(cube[..., 1] + 1j * cube[..., 2], level)

@@ -8,6 +8,9 @@ weighted nuclear norm shrinkage: 0 well below θ, and towards 1 above it. No SVD
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from sciopt.arrays import Array
@@ -75,62 +78,39 @@ class GroupFilters:
 
     def fit(self, stack: Array, threshold: float) -> None:
         """Take each group's filter from `stack`. `threshold` is θ."""
-        flat, size = stack.reshape(-1), self.members.shape[1]
+        size = self.members.shape[1]
 
-        def work(band: int) -> None:
-            data, turned = aligned_zeros(size, AREA), aligned_zeros(AREA, size)
-            sums = self.sums[band]
-            sums[:] = 0
-            _fit(
-                flat,
-                stack[0].size,
-                self.members,
-                self.layers,
-                self.edges[band],
-                self.edges[band + 1],
-                np.float32(threshold),
-                data,
-                turned,
-                aligned_zeros(3, size, size),
-                self.filters,
-                sums.reshape(-1),
-                self._origin(band),
-            )
+        def extras() -> tuple[Any, ...]:
+            shapes = ((size, AREA), (AREA, size), (3, size, size))
+            return np.float32(threshold), *(aligned_zeros(*shape) for shape in shapes)
 
-        in_parallel(work, range(len(self.sums)))
-        in_parallel(
-            lambda span: _merge(self.sums, self.totals, self.totals, False, *span),
-            spans(len(stack)),
-        )
+        self._sum_over_groups(_fit, extras, stack, self.totals, False)
 
     def apply(self, stack: Array) -> None:
         """Filter every group and average the patches back, in place."""
-        flat, size = stack.reshape(-1), self.members.shape[1]
+        size = self.members.shape[1]
+        self._sum_over_groups(_apply, lambda: (aligned_zeros(2, size, AREA),), stack, stack, True)
+
+    def _sum_over_groups(
+        self,
+        scatter: Callable[..., None],
+        extras: Callable[[], tuple[Any, ...]],
+        stack: Array,
+        out: Array,
+        divide: bool,
+    ) -> None:
+        """Each band of references scatters into its own buffer, and the buffers merge in `out`."""
+        groups = (stack.reshape(-1), stack[0].size, self.members, self.layers)
 
         def work(band: int) -> None:
-            sums = self.sums[band]
+            sums, origin = self.sums[band].reshape(-1), (band * BAND - REACH) * stack[0].size
             sums[:] = 0
-            _apply(
-                flat,
-                stack[0].size,
-                self.members,
-                self.layers,
-                self.edges[band],
-                self.edges[band + 1],
-                aligned_zeros(2, size, AREA),
-                self.filters,
-                sums.reshape(-1),
-                self._origin(band),
-            )
+            scatter(*groups, *self.edges[band : band + 2], *extras(), self.filters, sums, origin)
 
         in_parallel(work, range(len(self.sums)))
         in_parallel(
-            lambda span: _merge(self.sums, self.totals, stack, True, *span), spans(len(stack))
+            lambda span: _merge(self.sums, self.totals, out, divide, *span), spans(len(out))
         )
-
-    def _origin(self, band: int) -> int:
-        """The offset in the stack of a band's buffer."""
-        return (band * BAND - REACH) * int(self.totals[0].size)
 
 
 @kernel

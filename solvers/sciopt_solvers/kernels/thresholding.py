@@ -1,4 +1,4 @@
-"""Singular value thresholding of slices, or of their blocks, by matrix products alone.
+"""Singular value thresholding of slices. Their blocks take matrix products alone.
 
 With X = U S Vᵀ, the polar factor is Q = U Vᵀ, and A = QᵀX − τ has the eigenvalues S − τ. Then
 U max(S − τ, 0) Vᵀ = Q (A + |A|) / 2, where |A| is again A times its own polar factor. Polar factors
@@ -7,7 +7,10 @@ come from the Newton–Schulz iteration, scaled as Chen and Chow propose.
 
 from __future__ import annotations
 
+import threading
+
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sciopt.arrays import Array
 from sciopt_solvers.kernels.jit import (
@@ -24,6 +27,8 @@ from sciopt_solvers.kernels.matrices import blend, multiply
 
 # Singular values are resolved to this share of the threshold, or of the largest if that is more.
 OF_THRESHOLD, OF_LARGEST = np.float32(0.02), np.float32(1e-5)
+# The limit on threads holds for the whole process, so only one call at a time may set it.
+_BLAS_IN_USE = threading.Lock()
 
 
 def threshold_slices(
@@ -42,37 +47,37 @@ def threshold_slices(
     Singular values that survive get back the share `relief` of the threshold.
     """
     rows, planes, _ = stack.shape
-    height, width = (min(block, rows), min(block, columns)) if block else (rows, columns)
     partners = np.arange(planes) if imaginary is None else imaginary
-    levels = np.ascontiguousarray(thresholds, np.float32)
-    first_row, first_column = (
-        (-offset[0] % height - height, -offset[1] % width - width) if block else (0, 0)
-    )
-    tops = [top for top in range(first_row, rows, height) if top + height > 0]
-    # Whole slices are shared out by plane, and blocks by row.
-    shares = (
-        [(top, 0, planes) for top in tops]
-        if len(tops) > 2
-        else [(top, b, b + 1) for top in tops for b in range(planes)]
-    )
+    if not block:
+        _threshold_whole(stack[..., :columns], thresholds, partners, relief)
+        return
+    height, width = min(block, rows), min(block, columns)
+    first_row, first_column = -offset[0] % height - height, -offset[1] % width - width
     side = (1 + bool((partners != np.arange(planes)).any())) * max(height, width)
+    problem = (stack, columns, np.array(thresholds, np.float32), np.float32(relief), partners)
 
-    def work(share: tuple[int, int, int]) -> None:
+    def work(top: int) -> None:
         scratch = aligned_zeros(6, side * -(-side // LANES) * LANES)
-        _threshold_row(
-            stack,
-            columns,
-            levels,
-            np.float32(relief),
-            partners,
-            height,
-            width,
-            first_column,
-            *share,
-            scratch,
-        )
+        _threshold_row(*problem, height, width, first_column, top, scratch)
 
-    in_parallel(work, shares)
+    in_parallel(work, (top for top in range(first_row, rows, height) if top + height > 0))
+
+
+def _threshold_whole(stack: Array, thresholds: Array, partners: Array, relief: float) -> None:
+    """For large matrices, the eigenvectors of X Xᴴ cost a third of the products."""
+    stack = stack if len(stack) <= stack.shape[2] else stack.T
+
+    def work(b: int) -> None:
+        x, other = stack[:, b].astype(np.float64), partners[b]
+        x = x if other == b else x + 1j * stack[:, other]
+        squares, u = np.linalg.eigh(x @ x.conj().T)
+        kept = squares > thresholds[b] ** 2
+        gains = 1 - (1 - relief) * thresholds[b] / np.sqrt(squares[kept])
+        x = u[:, kept] * gains @ (u[:, kept].conj().T @ x)
+        stack[:, other], stack[:, b] = x.imag, x.real
+
+    with _BLAS_IN_USE, threadpool_limits(1, "blas"):
+        in_parallel(work, np.flatnonzero(partners >= 0))
 
 
 @kernel
@@ -86,12 +91,10 @@ def _threshold_row(
     width: int,
     first_column: int,
     top: int,
-    first: int,
-    last: int,
     scratch: Array,
 ) -> None:
     bottom, top = min(top + height, len(stack)), max(top, 0)
-    for b in range(first, last):
+    for b in range(len(partners)):
         other = partners[b]
         for start in range(first_column, columns if other >= 0 else first_column, width):
             left = max(start, 0)
