@@ -100,10 +100,11 @@ def shapes():
 
 def threads():
     m = sciopt.simulate(samples.video())
-    heading("threads", "`desci`, 36 iterations (s)")
+    heading("threads", "`desci` (s)")
+    sciopt.solve(m, "desci", iterations=1)
     for count in (1, 2):
         with limit_threads(count):
-            row(count, f"{timed(lambda: sciopt.solve(m, 'desci', iterations=36), 3)[1]:.2f}")
+            row(count, f"{timed(lambda: sciopt.solve(m, 'desci'))[1]:.2f}")
 
 
 def _stream(folder):

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Annotated, Literal
 
 import numpy as np
 
 import sciopt
 from sciopt.arrays import Array
-from sciopt.solving.denoisers import plug_and_play
 from sciopt.solving.options import Bounds, Count, Weight
-from sciopt_solvers.spectral_prior import spectral_prior
-from sciopt_solvers.spectral_tv import smooth_data_step
-from sciopt_solvers.start import warm_start
-from sciopt_solvers.tnn_admm import tnn_admm
+from sciopt_solvers.refinement import refined
 
 
 @dataclass(frozen=True)
@@ -29,15 +23,15 @@ class Preset:
     group: int
     first: float
     last: float
-    momentum: float = 0.5
 
 
 PRESETS = {
-    ("video", "fast"): Preset(36, 6, 32, 0.08, 0.008),
-    ("video", "best"): Preset(100, 10, 64, 0.08, 0.006),
-    ("spectral", "fast"): Preset(28, 3, 32, 0.2, 0.03),
-    ("spectral", "best"): Preset(120, 3, 48, 0.2, 0.025),
+    ("video", "fast"): Preset(36, 6, 32, 0.08, 0.01),
+    ("video", "best"): Preset(64, 8, 48, 0.08, 0.01),
+    ("spectral", "fast"): Preset(16, 3, 32, 0.2, 0.03),
+    ("spectral", "best"): Preset(48, 3, 32, 0.2, 0.03),
 }
+MOMENTUM = 0.5
 # From the caller's cube, σ starts this far down its usual fall, so as not to wipe out the detail.
 WARM_SHARE = 0.55
 # σ stops falling at this times the snapshot's noise.
@@ -56,13 +50,12 @@ def desci(
     """Non-local low-rank patch groups (DeSCI): the best picture without trained weights.
 
     Similar 8×8 patches are stacked, and each stack's weak singular values are removed, between
-    projections onto the data (Liu et al., TPAMI 2019). `preset="best"` takes about ten times as
+    projections onto the data (Liu et al., TPAMI 2019). `preset="best"` takes about three times as
     long. `iterations`, the `group` size and the first noise level `sigma` override the preset.
     """
     from sciopt_solvers.kernels.patch_prior import SpectralPatches, VideoPatches
 
     plan, spectral = PRESETS[measurement.kind, preset], measurement.kind == "spectral"
-    operator, y = measurement.operator, measurement.y
     count = iterations or plan.matchings * plan.repeats
     last = max(plan.last, NOISE_FLOOR[measurement.kind] * (measurement.noise or 0))
     first = (
@@ -73,26 +66,7 @@ def desci(
     first = sigma or max(first, last)
     sigmas = np.geomspace(first, min(first, last), count)
     patches = (SpectralPatches if spectral else VideoPatches)(
-        operator.cube_shape, group or plan.group, plan.repeats
+        measurement.operator.cube_shape, group or plan.group, plan.repeats
     )
-
-    if spectral:
-        prior = spectral_prior(measurement)
-        step = smooth_data_step(measurement, prior)
-        start = step.coefficients(warm_start(measurement, prior))
-        stacks = plug_and_play(
-            measurement, patches.denoise, sigmas, start, momentum=plan.momentum, space=step
-        )
-        yield from map(step.cube, islice(stacks, plan.repeats - 1, count - 1, plan.repeats))
-        yield step.finished(next(stacks), y)
-    else:
-        cubes = plug_and_play(
-            measurement,
-            patches.denoise_cube,
-            sigmas,
-            # Unlike total variation, this start recovers the texture of whatever stands still.
-            deque(tnn_admm(measurement), 1)[0] if measurement.init is None else measurement.init,
-            momentum=plan.momentum,
-        )
-        yield from islice(cubes, plan.repeats - 1, count - 1, plan.repeats)
-        yield operator.project(next(cubes), y, ((measurement.noise or 0) / last) ** 2)
+    denoise = patches.denoise if spectral else patches.denoise_cube
+    return refined(measurement, denoise, sigmas, MOMENTUM, plan.repeats)

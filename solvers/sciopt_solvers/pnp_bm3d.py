@@ -4,21 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from importlib.util import find_spec
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 import sciopt
 from sciopt.arrays import Array
-from sciopt.solving.denoisers import plug_and_play
 from sciopt.solving.options import Count, Weight
-from sciopt_solvers.spectral_prior import spectral_prior
-from sciopt_solvers.spectral_tv import smooth_data_step
-from sciopt_solvers.start import warm_start
+from sciopt_solvers.refinement import refined
 
 # Iterations, first and last σ, and how many planes each way are searched.
-DEFAULTS = {"video": (14, 0.07, 0.02, 3), "spectral": (4, 0.03, 0.02, 0)}
+DEFAULTS = {"video": (10, 0.06, 0.02, 3), "spectral": (4, 0.03, 0.02, 0)}
 # The engine needs room for its blocks and its search. Smaller cubes are mirrored out to this.
 SMALLEST = (24, 24, 2)
 
@@ -44,38 +40,22 @@ def pnp_bm3d(
     """Plug-and-play ADMM with BM3D, from the bm3d package (non-commercial).
 
     Uses BM3D's hard-thresholding stage (Mäkinen, Azzari and Foi, 2020). Video blocks are matched
-    across nearby frames; spectra are denoised in their smooth basis. `iterations` is 14 for video
+    across nearby frames; spectra are denoised in their smooth basis. `iterations` is 10 for video
     and 4 for spectra, and `sigma` is the first noise level.
     """
     usual, first, last, reach = DEFAULTS[measurement.kind]
-    count, y, noise = iterations or usual, measurement.y, measurement.noise or 0
-    last = max(last, 0.4 * noise)
+    last = max(last, 0.4 * (measurement.noise or 0))
     first = sigma or max(first, last)
-    sigmas = np.geomspace(first, min(first, last), count)
+    sigmas = np.geomspace(first, min(first, last), iterations or usual)
     if measurement.kind == "video":
-        cubes = plug_and_play(
-            measurement,
-            lambda cube, level: _denoise(cube, level, reach),
-            sigmas,
-            warm_start(measurement),
-        )
-        yield from islice(cubes, count - 1)
-        yield measurement.operator.project(next(cubes), y, (noise / last) ** 2)
-        return
+        return refined(measurement, lambda cube, level: _denoise(cube, level, reach), sigmas)
 
     from sciopt_solvers.kernels.stacks import as_cube, as_stack
 
-    prior = spectral_prior(measurement)
-    step = smooth_data_step(measurement, prior)
-
     def denoise(stack: Array, level: float) -> Array:
-        return as_stack(_denoise(as_cube(stack, step.columns), level, reach))
+        return as_stack(_denoise(as_cube(stack, measurement.cube_shape[1]), level, reach))
 
-    stacks = plug_and_play(
-        measurement, denoise, sigmas, step.coefficients(warm_start(measurement, prior)), space=step
-    )
-    yield from map(step.cube, islice(stacks, count - 1))
-    yield step.finished(next(stacks), y)
+    return refined(measurement, denoise, sigmas)
 
 
 def _denoise(cube: Array, sigma: float, reach: int) -> Array:

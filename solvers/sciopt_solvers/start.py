@@ -9,19 +9,24 @@ from sciopt.arrays import Array
 from sciopt.camera.spectra import smooth_basis
 from sciopt_solvers.gap_tv import gap_tv
 from sciopt_solvers.spectral_prior import DECAY, SpectralPrior, spectral_prior
-from sciopt_solvers.spectral_tv import joint_tv
+from sciopt_solvers.spectral_tv import ITERATIONS, joint_tv
 
 
-def warm_start(measurement: sciopt.Measurement, prior: SpectralPrior | None = None) -> Array:
+def warm_start(
+    measurement: sciopt.Measurement,
+    prior: SpectralPrior | None = None,
+    iterations: int = ITERATIONS,
+) -> Array:
     """The caller's starting cube, else that of `gap-tv`, or with a `prior` of `spectral-tv`."""
     if measurement.init is not None:
         return measurement.init
     if prior is None or prior.shape == "spiky":
         return deque(gap_tv(measurement), 1)[0]
-    return deque(joint_tv(measurement, prior), 1)[0]
+    return deque(joint_tv(measurement, prior, iterations), 1)[0]
 
 
-def spectral_start(measurement: sciopt.Measurement, look: bool) -> Array:
-    """The warm start for spectra. Without a `look` at them, they are taken to be smooth."""
-    smooth = SpectralPrior(smooth_basis(measurement.planes, DECAY))
-    return warm_start(measurement, spectral_prior(measurement) if look else smooth)
+def spectral_start(measurement: sciopt.Measurement, hurry: bool) -> Array:
+    """The networks' start. Training is in a `hurry`: it takes spectra to be smooth, unseen."""
+    if hurry:
+        return warm_start(measurement, SpectralPrior(smooth_basis(measurement.planes, DECAY)))
+    return warm_start(measurement, spectral_prior(measurement), iterations=128)

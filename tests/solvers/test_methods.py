@@ -15,7 +15,7 @@ CLASSICAL = [
     ("tnn-admm", "video", 36),
     ("tnn-admm", "spectral", 80),
     ("desci", "video", 216),
-    ("desci", "spectral", 84),
+    ("desci", "spectral", 48),
 ]
 
 
@@ -78,6 +78,11 @@ def test_tiny_cubes(method, kind, usual, shape, random):
     mask = random.uniform(0.5, 1, shape)
     m = sciopt.simulate(np.full(shape, 0.5), kind, mask=mask)
     assert sciopt.solve(m, method, iterations=10).residual < 0.05
+
+
+@pytest.mark.parametrize(("method", "kind", "usual"), [*CLASSICAL, ("pnp-bm3d", "video", 10)])
+def test_a_single_iteration(method, kind, usual, request):
+    assert sciopt.solve(request.getfixturevalue(kind), method, iterations=1).residual < 0.1
 
 
 @pytest.mark.parametrize("width", [0.3, 0.8, 1.1, 1.5, 2.5, 4])

@@ -71,7 +71,7 @@ class UnfoldSpectral(Decoder):
         analyse, synthesise = (cosines * strength).T, cosines / (strength * DETAIL_GAIN)
 
         cube = previous = pad_to(
-            batch.solved_by(partial(spectral_start, look=not self.training)), self.multiple
+            batch.solved_by(partial(spectral_start, hurry=self.training)), self.multiple
         )
         level = (blur(blur(cube.square().mean(1, keepdim=True))) + 0.01).sqrt()
         noise = (batch.noise / 2).sqrt().unsqueeze(1).expand_as(level)
