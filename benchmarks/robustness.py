@@ -75,10 +75,10 @@ def colour():
 
 
 def noise():
-    """Hand-set levels are 0, and 1/2 to 4 times the true deviation."""
-    heading("11-bit shot noise, 64-row strips", "default", "best hand-set noise")
+    """Hand-set levels are half, once and twice the true deviation."""
+    heading("11-bit shot noise, two 48-row strips", "default", "best hand-set noise")
     for kind in KINDS:
-        clean = [m.crop(slice(96, 160)) for m in firsts(kind)[1:4]]
+        clean = [m.crop(slice(104, 152)) for m in firsts(kind)[2:4]]
         noisy = [sciopt.simulate(m.truth, kind, mask=m.mask, photons=2048) for m in clean]
         levels = [
             np.std(n.y - m.operator.forward(m.truth)) for n, m in zip(noisy, clean, strict=True)
@@ -86,7 +86,7 @@ def noise():
         for method in methods_for(kind):
             by_hand = max(
                 psnr([m.altered(noise=k * s) for m, s in zip(noisy, levels, strict=True)], method)
-                for k in (0, 0.5, 1, 2, 4)
+                for k in (0.5, 1, 2)
             )
             row(f"{method}, {kind}", f"{psnr(noisy, method):.2f}", f"{by_hand:.2f}")
 

@@ -18,7 +18,7 @@ VARIANTS = [
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folder", nargs="?", help="scenes to train on, such as spectral/train")
-parser.add_argument("--steps", type=int, default=400)
+parser.add_argument("--steps", type=int, default=250)
 arguments = parser.parse_args()
 
 lines = ["| block | mask-aware loss | validation PSNR (dB) |", "| --- | --- | ---: |"]

@@ -113,8 +113,9 @@ def admm_net(
 def s2_transformer(
     measurement: sciopt.Measurement, *, weights: Weights = None, device: str | None = None
 ) -> Array:
-    """The spatial-spectral transformer (S²-Transformer), for 28 bands.
+    """A small S²-Transformer, on top of spectral-tv; 28 bands.
 
+    The shipped model is small, and corrects `spectral-tv`'s cube. Other weights need not.
     `weights` and `device` are as for unfold-net.
     """
     return _decode("s2-transformer", measurement, weights, device)
