@@ -68,7 +68,8 @@ def _threshold_whole(stack: Array, thresholds: Array, partners: Array, relief: f
     stack = stack if len(stack) <= stack.shape[2] else stack.T
 
     def work(b: int) -> None:
-        x, other = stack[:, b].astype(np.float64), partners[b]
+        other = partners[b]
+        x: Array = stack[:, b].astype(np.float64)
         x = x if other == b else x + 1j * stack[:, other]
         squares, u = np.linalg.eigh(x @ x.conj().T)
         kept = squares > thresholds[b] ** 2
@@ -77,7 +78,7 @@ def _threshold_whole(stack: Array, thresholds: Array, partners: Array, relief: f
         stack[:, other], stack[:, b] = x.imag, x.real
 
     with _BLAS_IN_USE, threadpool_limits(1, "blas"):
-        in_parallel(work, np.flatnonzero(partners >= 0))
+        in_parallel(work, np.flatnonzero(partners >= 0).tolist())
 
 
 @kernel
