@@ -12,11 +12,12 @@ import numpy as np
 
 from sciopt.arrays import Array
 from sciopt_solvers.kernels.jit import LANES, ONE, ZERO, Single, aligned_zeros, in_parallel, kernel
+from sciopt_solvers.kernels.vectors import load, splat, store
 
 # A float32 factorisation needs this much of the diagonal added to it to stay positive.
 JITTER = np.float32(1e-5)
 # Sensor rows that are solved together.
-BLOCK = 4 * LANES
+BLOCK = LANES
 
 
 class BandedSystem:
@@ -45,7 +46,7 @@ class BandedSystem:
         """(Φ C Φᵀ + δ)⁻¹ times a sensor image of (rows, columns)."""
         lanes = self._as_lanes(misfit[None])[:, 0]
         in_parallel(
-            lambda block: _substitute(self.factors[block], self.stride, lanes[block]),
+            lambda block: substitute(self.factors[block], self.stride, lanes[block]),
             range(self.blocks),
         )
         return lanes.transpose(0, 2, 1).reshape(-1, misfit.shape[1])[: self.rows]
@@ -68,10 +69,11 @@ def _assemble(codes: Array, shifts: Array, covariance: Array, stride: int, bands
             for other in range(len(shifts)):
                 gap = shifts[b] - shifts[other]
                 if gap >= 0:
-                    entry, weight = bands[column + shifts[b], gap // stride], covariance[b, other]
-                    one, two = codes[min(b, last), column], codes[min(other, last), column]
-                    for lane in range(bands.shape[2]):
-                        entry[lane] += weight * one[lane] * two[lane]
+                    entry = (column + shifts[b], gap // stride, 0)
+                    one = load(codes, (min(b, last), column, 0))
+                    two = load(codes, (min(other, last), column, 0))
+                    weight = splat(covariance[b, other])
+                    store(bands, entry, load(bands, entry) + weight * one * two)
 
 
 @kernel
@@ -83,35 +85,31 @@ def _factor(bands: Array, stride: int, damping: Single, scaled: Array) -> None:
         for lane in range(lanes):
             scaled[0, lane] = row[0, lane] * (ONE + JITTER) + damping
         for d in range(reach, 0, -1):
-            earlier = bands[j - d * stride]
-            for k in range(d + 1, reach + 1):
-                for lane in range(lanes):
-                    row[d, lane] -= scaled[k, lane] * earlier[k - d, lane]
-            for lane in range(lanes):
-                scaled[d, lane] = row[d, lane]
-                row[d, lane] *= earlier[0, lane]
-                scaled[0, lane] -= scaled[d, lane] * row[d, lane]
+            earlier, entry = bands[j - d * stride], load(row, (d, 0))
+            for k in range(reach, d, -1):
+                entry = entry - load(scaled, (k, 0)) * load(earlier, (k - d, 0))
+            multiplier = entry * load(earlier, (0, 0))
+            store(scaled, (d, 0), entry)
+            store(row, (d, 0), multiplier)
+            store(scaled, (0, 0), load(scaled, (0, 0)) - entry * multiplier)
         for lane in range(lanes):
             pivot = max(scaled[0, lane], row[0, lane] * JITTER + np.float32(1e-12))
             row[0, lane] = ONE / pivot if row[0, lane] > ZERO else ZERO
 
 
 @kernel
-def _substitute(factors: Array, stride: int, values: Array) -> None:
+def substitute(factors: Array, stride: int, values: Array) -> None:
     """Solve one block in place: forward through L, divide by D, and back through Lᵀ."""
-    width, diagonals, lanes = factors.shape
+    width, diagonals, _ = factors.shape
     for j in range(width):
-        here = values[j]
-        for d in range(1, min(diagonals - 1, j // stride) + 1):
-            entry, earlier = factors[j, d], values[j - d * stride]
-            for lane in range(lanes):
-                here[lane] -= entry[lane] * earlier[lane]
+        here = load(values, (j, 0))
+        for d in range(min(diagonals - 1, j // stride), 0, -1):
+            here = here - load(factors, (j, d, 0)) * load(values, (j - d * stride, 0))
+        store(values, (j, 0), here)
     for j in range(width):
-        for lane in range(lanes):
-            values[j, lane] *= factors[j, 0, lane]
+        store(values, (j, 0), load(values, (j, 0)) * load(factors, (j, 0, 0)))
     for j in range(width - 1, 0, -1):
-        here = values[j]
+        here = load(values, (j, 0))
         for d in range(1, min(diagonals - 1, j // stride) + 1):
-            entry, earlier = factors[j, d], values[j - d * stride]
-            for lane in range(lanes):
-                earlier[lane] -= entry[lane] * here[lane]
+            earlier = (j - d * stride, 0)
+            store(values, earlier, load(values, earlier) - load(factors, (j, d, 0)) * here)

@@ -1,67 +1,97 @@
-"""The iteration of `tv`, on the coefficients of a basis and with the exact data step."""
+"""The iteration of `tv`, on the coefficients of a basis and with the exact data step.
+
+The state outgrows the cache, so a block of rows goes through a whole iteration at once.
+"""
 
 from __future__ import annotations
 
+import numpy as np
+
 from sciopt.arrays import Array
-from sciopt_solvers.kernels.data_step import DataStep
-from sciopt_solvers.kernels.jit import aligned_zeros, in_parallel, kernel, spans
+from sciopt_solvers.kernels.banded import BLOCK
+from sciopt_solvers.kernels.data_step import DataStep, Scratch, Tables, project_block
+from sciopt_solvers.kernels.jit import aligned_zeros, in_parallel, kernel
 from sciopt_solvers.kernels.tv import dual_row
+
+# Rows of u that a thread keeps: a block's, and the last one of the block before.
+RING = BLOCK + 1
 
 
 class JointTvIteration:
     """`stack` holds the coefficients, and is updated in place."""
 
     def __init__(self, data_step: DataStep, y: Array, stack: Array) -> None:
-        self.data_step, self.y, self.stack = data_step, y, stack
-        # As in `tv`. The stack takes the place of x, whose slot is never touched.
-        self.state = aligned_zeros(len(stack) + 1, 4, *stack.shape[1:])
+        rows, *line = stack.shape
+        # The duals have a spare row of zeros on top.
+        self.state = (stack, aligned_zeros(rows + 1, 2, *line), np.array(y, np.float32, order="C"))
+        self.data_step, self.bands = data_step, data_step.bands()
+        # One more slot keeps the band's first row, for the band above.
+        self.rings = aligned_zeros(len(self.bands), RING + 1, *line)
+        self.shared = aligned_zeros(len(self.bands), data_step.columns)
 
     def advance(self, step: Array) -> None:
         """One iteration with (τ, unused, β, σ, κ, γ)."""
-        stack, state, columns = self.stack, self.state, self.data_step.columns
-        bands = spans(len(stack))
+        data_step, rings, duals = self.data_step, self.rings, self.state[1]
+        shared = [each[: data_step.columns] for each in self.shared]
 
-        def ascend(span: tuple[int, int]) -> None:
-            _ascend(stack, state, aligned_zeros(columns)[:columns], step, *span)
+        def sweep(band: int) -> None:
+            scratch = (data_step.scratch(), rings[band], shared[band])
+            _sweep(*self.state, data_step.tables, *scratch, step, *self.bands[band])
 
-        in_parallel(lambda span: _descend(stack, state, columns, step, *span), bands)
-        self.data_step.project_in_place(stack, self.y)
-        for top, _ in bands:
-            _extrapolate(stack[top], state[top + 1], columns)
-        in_parallel(ascend, bands)
+        in_parallel(sweep, range(len(rings)))
+        for band, (_, bottom) in enumerate(self.bands):
+            last = rings[band, (bottom - 1) % RING]
+            below = rings[band + 1, RING] if band + 1 < len(rings) else last
+            dual_row(last, below, duals[bottom], shared[band], step)
 
 
 @kernel
-def _descend(stack: Array, state: Array, columns: int, step: Array, top: int, bottom: int) -> None:
+def _sweep(
+    stack: Array,
+    duals: Array,
+    y: Array,
+    tables: Tables,
+    scratch: Scratch,
+    ring: Array,
+    shared: Array,
+    step: Array,
+    top: int,
+    bottom: int,
+) -> None:
+    """All but the dual step of the band's last row, which needs the band below."""
+    columns = len(shared)
+    for start in range(top, bottom, BLOCK):
+        rows = range(start, min(start + BLOCK, bottom))
+        for row in rows:
+            _descend(stack[row], ring[row % RING], duals[row + 1], duals[row], columns, step)
+        project_block(stack, y, tables, scratch, start)
+        for row in rows:
+            u = ring[row % RING]
+            _extrapolate(stack[row], u, columns)
+            if row > top:
+                dual_row(ring[(row - 1) % RING], u, duals[row], shared, step)
+            else:
+                for b in range(len(u)):
+                    for j in range(columns):
+                        ring[RING, b, j] = u[b, j]
+
+
+@kernel
+def _descend(
+    line: Array, anchors: Array, here: Array, above: Array, columns: int, step: Array
+) -> None:
     tau, beta = step[0], step[2]
-    for row in range(top, bottom):
-        here, above = state[row + 1], state[row]
-        for b in range(stack.shape[1]):
-            a, u, across, down, down_above = (
-                stack[row, b],
-                here[1, b],
-                here[2, b],
-                here[3, b],
-                above[3, b],
-            )
-            for j in range(columns):
-                divergence, old = across[j + 1] - across[j] + down[j] - down_above[j], a[j]
-                a[j], u[j] = old + tau * divergence, old + beta * divergence
+    for b in range(len(line)):
+        a, u, across, down, down_above = line[b], anchors[b], here[0, b], here[1, b], above[1, b]
+        for j in range(columns):
+            divergence, old = across[j + 1] - across[j] + down[j] - down_above[j], a[j]
+            a[j], u[j] = old + tau * divergence, old + beta * divergence
 
 
 @kernel
-def _extrapolate(line: Array, here: Array, columns: int) -> None:
+def _extrapolate(line: Array, anchors: Array, columns: int) -> None:
     for b in range(len(line)):
-        a, u = line[b], here[1, b]
+        a, u = line[b], anchors[b]
         for j in range(columns):
             u[j] = a[j] + (a[j] - u[j])
         u[columns] = u[columns - 1]
-
-
-@kernel
-def _ascend(stack: Array, state: Array, shared: Array, step: Array, top: int, bottom: int) -> None:
-    """The first row of every band is already extrapolated, since the band above reads it."""
-    for row in range(top, bottom):
-        if row + 1 < bottom:
-            _extrapolate(stack[row + 1], state[row + 2], len(shared))
-        dual_row(state[row + 1], state[min(row + 2, len(stack))], shared, step)

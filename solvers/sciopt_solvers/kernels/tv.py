@@ -76,7 +76,8 @@ def _sweep(
                     state[row + 1], state[row], codes, shifts, y, gram, row, misfit, steps[t]
                 )
             if first - (top_slope < 0) <= row - 1 < last - (bottom_slope < 0):
-                dual_row(state[row], state[min(row + 1, len(state) - 1)], shared, steps[t])
+                here, below = state[row], state[min(row + 1, len(state) - 1)]
+                dual_row(here[1], below[1], here[2:], shared, steps[t])
 
 
 @kernel
@@ -115,19 +116,20 @@ def _primal_row(
 
 
 @kernel
-def dual_row(here: Array, below: Array, shared: Array, step: Array) -> None:
-    sigma, keep, own, planes = step[3], step[4], ONE - step[5], here.shape[1]
+def dual_row(here: Array, below: Array, duals: Array, shared: Array, step: Array) -> None:
+    """One row's p⁺, from u in that row and the next."""
+    sigma, keep, own, planes = step[3], step[4], ONE - step[5], len(here)
     share = step[5] / np.float32(planes)
     shared[:] = 0
     for b in range(planes):
-        u, u_below, across, down = here[1, b], below[1, b], here[2, b], here[3, b]
+        u, u_below, across, down = here[b], below[b], duals[0, b], duals[1, b]
         for j in range(len(shared)):
             qx = keep * (across[j + 1] + sigma * (u[j + 1] - u[j])) + TINY
             qy = keep * (down[j] + sigma * (u_below[j] - u[j])) + TINY
             across[j + 1], down[j] = qx, qy
             shared[j] += share * (qx * qx + qy * qy)
     for b in range(planes):
-        across, down = here[2, b], here[3, b]
+        across, down = duals[0, b], duals[1, b]
         for j in range(len(shared)):
             qx, qy = across[j + 1], down[j]
             shrink = ONE / np.sqrt(max(own * (qx * qx + qy * qy) + shared[j], ONE))
