@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import sciopt
 from sciopt.arrays import Array
 from sciopt.errors import MethodError
+from sciopt.solving.options import Bounds
 from sciopt.solving.registry import Objection
 from sciopt_nets.shipped import shipped_weights
+from sciopt_solvers.desci import polished
 from sciopt_solvers.spectral_prior import spectral_prior
 
 Weights = str | os.PathLike[str] | None
@@ -79,13 +81,21 @@ def _decode(
     unsuited=_outside_training,
 )
 def unfold_net(
-    measurement: sciopt.Measurement, *, weights: Weights = None, device: str | None = None
-) -> Array:
+    measurement: sciopt.Measurement,
+    *,
+    weights: Weights = None,
+    device: str | None = None,
+    polish: Annotated[int, Bounds(0, 1000)] | None = None,
+) -> Iterator[Array]:
     """Our learned decoder, for any mask, size and plane count.
 
-    `weights` is a file from `sciopt train`. `device` is "cpu" or "cuda"; a GPU is used if present.
+    The network's cube is finished by `polish` rounds of desci's patch filter, on the CPU: 4 for
+    video and none for spectra. More are better and slower, and 0 gives the network alone. `weights`
+    is a file from `sciopt train`. `device` is "cpu" or "cuda"; a GPU is used if present.
     """
-    return _decode("unfold-net", measurement, weights, device)
+    cube = _decode("unfold-net", measurement, weights, device)
+    yield cube
+    yield from polished(measurement, cube, polish)
 
 
 @sciopt.register(

@@ -104,7 +104,7 @@ def write_video(path: Path, planes: Iterable[Array]) -> None:
 
 def _paletted(image: Any) -> Any:
     """The picture's indices into its own 256 colours, and those colours as ARGB."""
-    indexed = image.quantize()
+    indexed = image.convert("P") if image.mode == "L" else image.quantize()
     colours = np.resize(np.array(indexed.getpalette(), np.uint8), (256, 3))
     return np.asarray(indexed), np.insert(colours, 0, 255, axis=1)
 

@@ -12,6 +12,7 @@ import sciopt
 from sciopt.arrays import Array
 from sciopt.solving.options import Bounds, Count, Weight
 from sciopt_solvers.refinement import refined
+from sciopt_solvers.spectral_prior import SpectralPrior, prior_of_cube
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,10 @@ class Preset:
 PRESETS = {
     ("video", "fast"): Preset(36, 6, 32, 0.08, 0.01),
     ("video", "best"): Preset(64, 8, 48, 0.08, 0.01),
+    ("video", "polish"): Preset(4, 4, 16, 0.03, 0.015),
     ("spectral", "fast"): Preset(16, 3, 32, 0.2, 0.03),
     ("spectral", "best"): Preset(48, 3, 32, 0.2, 0.03),
+    ("spectral", "polish"): Preset(0, 4, 16, 0.07, 0.04),
 }
 MOMENTUM = 0.5
 # From the caller's cube, σ starts this far down its usual fall, so as not to wipe out the detail.
@@ -53,20 +56,49 @@ def desci(
     projections onto the data (Liu et al., TPAMI 2019). `preset="best"` takes about three times as
     long. `iterations`, the `group` size and the first noise level `sigma` override the preset.
     """
+    plan = PRESETS[measurement.kind, preset]
+    first = plan.first
+    if measurement.init is not None:
+        first *= (plan.last / plan.first) ** WARM_SHARE
+    sigmas = _sigmas(measurement, plan, iterations or plan.matchings * plan.repeats, first, sigma)
+    return _steps(measurement, sigmas, group or plan.group, plan.repeats)
+
+
+def polished(
+    measurement: sciopt.Measurement, cube: Array, matchings: int | None
+) -> Iterator[Array]:
+    """A few cheap rounds from a good cube. They add what repeats beyond a network's reach."""
+    plan = PRESETS[measurement.kind, "polish"]
+    if count := plan.repeats * (plan.matchings if matchings is None else matchings):
+        sigmas = _sigmas(measurement, plan, count, plan.first)
+        prior = prior_of_cube(cube) if measurement.kind == "spectral" else None
+        yield from _steps(measurement.altered(init=cube), sigmas, plan.group, plan.repeats, prior)
+
+
+def _sigmas(
+    measurement: sciopt.Measurement,
+    plan: Preset,
+    count: int,
+    usual_first: float,
+    given_first: float | None = None,
+) -> Array:
+    last = max(plan.last, NOISE_FLOOR[measurement.kind] * (measurement.noise or 0))
+    first = given_first or max(usual_first, last)
+    return np.geomspace(first, min(first, last), count)
+
+
+def _steps(
+    measurement: sciopt.Measurement,
+    sigmas: Array,
+    group: int,
+    repeats: int,
+    prior: SpectralPrior | None = None,
+) -> Iterator[Array]:
     from sciopt_solvers.kernels.patch_prior import SpectralPatches, VideoPatches
 
-    plan, spectral = PRESETS[measurement.kind, preset], measurement.kind == "spectral"
-    count = iterations or plan.matchings * plan.repeats
-    last = max(plan.last, NOISE_FLOOR[measurement.kind] * (measurement.noise or 0))
-    first = (
-        plan.first
-        if measurement.init is None
-        else plan.first * (plan.last / plan.first) ** WARM_SHARE
-    )
-    first = sigma or max(first, last)
-    sigmas = np.geomspace(first, min(first, last), count)
-    patches = (SpectralPatches if spectral else VideoPatches)(
-        measurement.operator.cube_shape, group or plan.group, plan.repeats
-    )
-    denoise = patches.denoise if spectral else patches.denoise_cube
-    return refined(measurement, denoise, sigmas, MOMENTUM, plan.repeats)
+    shape = measurement.operator.cube_shape
+    if measurement.kind == "spectral":
+        denoise = SpectralPatches(shape, group, repeats).denoise
+    else:
+        denoise = VideoPatches(shape, group, repeats).denoise_cube
+    return refined(measurement, denoise, sigmas, MOMENTUM, repeats, prior)

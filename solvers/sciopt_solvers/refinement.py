@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import sciopt
 from sciopt.arrays import Array
 from sciopt.solving.denoisers import Denoiser, plug_and_play
-from sciopt_solvers.spectral_prior import spectral_prior
+from sciopt_solvers.spectral_prior import SpectralPrior, spectral_prior
 from sciopt_solvers.spectral_tv import smooth_data_step
 from sciopt_solvers.start import warm_start
 from sciopt_solvers.tnn_admm import tnn_admm
@@ -20,6 +20,7 @@ def refined(
     sigmas: Array,
     momentum: float = 0.0,
     stride: int = 1,
+    prior: SpectralPrior | None = None,
 ) -> Iterator[Array]:
     """Every `stride`th cube, and the last one moved onto the data.
 
@@ -27,7 +28,7 @@ def refined(
     """
     y, step = measurement.y, None
     if measurement.kind == "spectral":
-        prior = spectral_prior(measurement)
+        prior = prior or spectral_prior(measurement)
         step = smooth_data_step(measurement, prior)
         start = step.coefficients(warm_start(measurement, prior))
     else:

@@ -36,11 +36,18 @@ def spectral_prior(
     measurement: sciopt.Measurement, covariance: ArrayLike | None = None
 ) -> SpectralPrior:
     """From the user's covariance; else that of smooth spectra plus that of the spectra seen."""
-    bands = measurement.planes
     if covariance is not None:
-        return SpectralPrior(_root(_checked(covariance, bands)))
+        return SpectralPrior(_root(_checked(covariance, measurement.planes)))
+    return prior_of_cube(_first_look(measurement))
+
+
+def prior_of_cube(cube: Array) -> SpectralPrior:
+    """From an estimate of the scene, whose dispersion runs along its columns."""
+    rows, columns, bands = cube.shape
     basis, cosines = smooth_basis(bands, DECAY), cosine_basis(bands)
-    spectra = _seen_spectra(measurement)
+    side = min(SQUARE, rows, columns)
+    squares = planes_first(cube)[:, : rows // side * side, : columns // side * side]
+    spectra = squares.reshape(bands, rows // side, side, -1, side).mean((2, 4), dtype=np.float64)
     levels = _moments(spectra)
     power = np.einsum("bk,bc,ck->k", cosines, levels, cosines)
     # Total variation acts on changes between neighbours, and counts each by its length.
@@ -58,8 +65,8 @@ def _moments(spectra: Array) -> Array:
     return np.asarray(flat @ flat.T / max(np.square(flat).sum(), 1e-30))
 
 
-def _seen_spectra(measurement: sciopt.Measurement) -> Array:
-    """(bands, strips, squares): the mean spectra along strips from all over the scene."""
+def _first_look(measurement: sciopt.Measurement) -> Array:
+    """The cube of `gap-tv`, on strips from all over the scene."""
     operator, y = measurement.operator, measurement.y
     if operator.axis == 0 and any(operator.shifts):
         operator, y = sciopt.Operator(operator.codes.swapaxes(1, 2), operator.shifts), y.T
@@ -81,10 +88,7 @@ def _seen_spectra(measurement: sciopt.Measurement) -> Array:
         bad_pixels=None,
         noise=measurement.noise or 0.0,
     )
-    cube = planes_first(sciopt.solve(look, "gap-tv", check=False).cube)
-    cube = cube[..., : cube.shape[2] // side * side]
-    squares = cube.reshape(len(cube), len(rows) // side, side, -1, side)
-    return np.asarray(squares.mean((2, 4), dtype=np.float64))
+    return sciopt.solve(look, "gap-tv", check=False).cube
 
 
 def _checked(covariance: ArrayLike, bands: int) -> Array:

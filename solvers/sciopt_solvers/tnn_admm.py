@@ -17,8 +17,8 @@ from sciopt_solvers.transforms import make_transform
 
 TRANSFORMS = {"video": ("dct", "identity"), "spectral": ("smooth",)}
 ITERATIONS = {"video": 36, "spectral": 80}
-# The first and last threshold w/ρ, for blocks of 16.
-THRESHOLDS = {"video": (3.0, 0.2), "spectral": (3.0, 0.5)}
+# The first and last threshold w/ρ, for blocks of 16. That of spectra is for each band.
+THRESHOLDS = {"video": (3.0, 0.2), "spectral": (0.043, 0.007)}
 # The data step's damping, ρ, is this times the noise's variance.
 NOISE_DAMPING = {"video": 30.0, "spectral": 100.0}
 STRIDE = 4
@@ -63,11 +63,9 @@ def tnn_admm(
         raise MethodError(f"Give one positive weight for each transform: there are {len(chosen)}.")
     count = iterations or ITERATIONS[kind]
     side = block or np.sqrt(shape[0] * shape[1])
-    levels = (
-        np.full(count, threshold)
-        if threshold
-        else np.geomspace(*THRESHOLDS[kind], count) * np.sqrt(side / 16)
-    )
+    scale = np.sqrt(side / 16) * (shape[2] if kind == "spectral" else 1)
+    falling = np.geomspace(*THRESHOLDS[kind], count) * scale
+    levels = np.full(count, threshold) if threshold else falling
     relief = (0.9 if block else 0.0) if relief is None else relief
 
     # With M = Σ Λ_fᵀΛ_f = (E Eᵀ)⁻¹ and x = E·a, the x-update is the data step in the basis E.

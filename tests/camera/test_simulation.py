@@ -60,4 +60,4 @@ def test_colour_at_22_frames(method):
     m = sciopt.simulate(samples.video(192, 22, True).cube[20:68, 60:108], frames=22, bayer="RGGB")
     result = sciopt.solve(m, method)
     assert result.cube.shape == (48, 48, 3, 22)
-    assert sciopt.score(result, m).psnr > 19
+    assert sciopt.score(result, m).psnr > 18

@@ -36,8 +36,10 @@ def test_exact_formats_round_trip(result, suffix):
 def test_pictures_open_again(result, suffix):
     result.save(f"out{suffix}")
     cube = sciopt.load_result(f"out{suffix}").cube
+    lossy = suffix == ".mp4" or (suffix == ".gif" and result.bayer)
+    floor = (26 if result.bayer else 35) if lossy else 55
     # H.264 has even sides.
-    assert sciopt.score(cube[:33], result.cube.clip(0, 1)).psnr > (26 if result.bayer else 35)
+    assert sciopt.score(cube[:33], result.cube.clip(0, 1)).psnr > floor
 
 
 @pytest.mark.parametrize("suffix", [".npz", ".mat", ".h5"])

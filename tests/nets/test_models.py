@@ -74,10 +74,14 @@ def test_motion_aligns_a_pan():
     picture = samples.video(128, 1).cube[..., 0]
     pan = as_tensor(np.dstack([picture[:96, left : left + 96] for left in (0, 2, 4)]))
     motion = Motion(pan)
-    before = (motion.aligned(pan, "bilinear")[1] - pan[0, 1]).abs().mean()
+
+    def misalignment():
+        return sum((each - pan)[0, 1].abs().mean() for each in motion.aligned(pan, "bilinear"))
+
+    before = misalignment()
     for _ in range(3):
         motion.update(pan)
-    assert (motion.aligned(pan, "bilinear")[1] - pan[0, 1]).abs().mean() < before / 3
+    assert misalignment() < before / 3
 
 
 def test_muon_brings_singular_values_near_one():

@@ -43,7 +43,7 @@ def test_a_tiny_model_learns(clips, video):
             learning_rate=0.01,
             **TINY,
         )
-        gains.append(sciopt.score(sciopt.solve(video, weights=run.weights), video).psnr)
+        gains.append(sciopt.score(sciopt.solve(video, weights=run.weights, polish=0), video).psnr)
     assert gains[1] > gains[0] + 0.2
 
 

@@ -42,15 +42,18 @@ class Block(nn.Module):
         if not self.temporal:
             # Kernels that add up to zero keep about half of the units on.
             centred = self.first.weight - self.first.weight.mean(0)
-            return (
-                self.second(F.leaky_relu_(F.conv2d(features, centred, padding=1), 0.1)) + features
-            )
+            hidden = F.leaky_relu_(F.conv2d(features, centred, padding=1), 0.1)
+            return self.second(hidden).add_(features)
         hidden = F.leaky_relu_(self.first(features), 0.1)
-        # Seen as images of (frames, pixels), the same memory takes a 2-D convolution along time.
         count, width, rows, columns = hidden.shape
-        tubes = hidden.permute(0, 2, 3, 1).reshape(-1, frames, rows * columns, width)
-        mixed = self.second(tubes.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        return features + mixed.reshape(count, rows, columns, width).permute(0, 3, 1, 2)
+
+        def tubes(maps: Tensor) -> Tensor:
+            """The same memory as images of (frames, pixels), for a 2-D convolution along time."""
+            pixels = maps.permute(0, 2, 3, 1).reshape(-1, frames, rows * columns, width)
+            return pixels.permute(0, 3, 1, 2)
+
+        mixed = self.second(tubes(hidden)).add_(tubes(features)).permute(0, 2, 3, 1)
+        return mixed.reshape(count, rows, columns, width).permute(0, 3, 1, 2)
 
 
 class UNet(nn.Module):
@@ -66,18 +69,24 @@ class UNet(nn.Module):
             self.up = damped(nn.ConvTranspose2d(widths[1], widths[0], 2, stride=2, bias=False), 0.3)
 
     def forward(self, features: Tensor, memory: list[Tensor], frames: int = 1) -> list[Tensor]:
-        """The features of every level, finest first."""
+        """The features of every level, finest first. `features` is overwritten."""
         if memory:
-            features = features + memory[0]
+            features = features.add_(memory[0])
         deeper: list[Tensor] = []
         for block in self.blocks[: self.depth // 2]:
             features = block(features, frames)
         if self.inner:
             deeper = self.inner(self.down(features), memory[1:], frames)
-            features = features + self.up(deeper[0])
+            features = self.up(deeper[0]).add_(features)
         for block in self.blocks[self.depth // 2 :]:
             features = block(features, frames)
         return [features, *deeper]
+
+
+def for_convolution(maps: Tensor) -> Tensor:
+    """In the precision that a convolution would take, so that copies on the way cost less."""
+    device = maps.device.type
+    return maps.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else maps
 
 
 def pad_to(images: Tensor, multiple: int) -> Tensor:

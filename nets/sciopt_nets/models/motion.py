@@ -46,12 +46,12 @@ class Motion:
             self.flow = blur(self.flow) + level * step.nan_to_num().clamp(-1.5, 1.5)
         self.grid = self._grid(1)
 
-    def aligned(self, video: Tensor, mode: str) -> Tensor:
-        """(batch·frames, 2, rows, columns): the frames before and after, moved onto each frame."""
+    def aligned(self, video: Tensor, mode: str) -> tuple[Tensor, ...]:
+        """The frames before, and those after, moved onto each frame."""
         neighbours = self._neighbours(video)
         if self.grid is not None:
             neighbours = _sample(neighbours, self.grid, mode)
-        return neighbours.reshape(-1, 2, self.rows, self.columns)
+        return neighbours.reshape(len(video), -1, 2, self.rows, self.columns).unbind(2)
 
     def _neighbours(self, video: Tensor) -> Tensor:
         return video.index_select(1, self.neighbours).flatten(0, 1).unsqueeze(1)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sciopt_nets.models.base import Batch, Decoder
-from sciopt_nets.models.layers import DETAIL_GAIN, UNet, blur, damped, pad_to
+from sciopt_nets.models.layers import DETAIL_GAIN, UNet, blur, damped, for_convolution, pad_to
 from sciopt_nets.models.motion import Motion
 from sciopt_nets.physics import TorchOperator
 from sciopt_solvers.start import warm_start
@@ -66,6 +66,7 @@ class UnfoldVideo(Decoder):
         still = _still_picture(y, mask.sum(1)).expand_as(mask)
         noise = (2 * batch.noise).sqrt().unsqueeze(1).expand_as(mask)
         constants = [(mask - mask.mean(1, keepdim=True)) / 3, (mask - 0.5) / 3, noise]
+        constants = [for_convolution(each) for each in constants]
 
         video = pad_to(batch.solved_by(warm_start), self.multiple)
         correction = torch.zeros_like(mask)
@@ -73,12 +74,13 @@ class UnfoldVideo(Decoder):
         for index, stage in enumerate(self.stages):
             if index in self.flow_stages:
                 motion.update(video)
-            details = [1.5 * (video - blur(blur(video))), 2 * correction, still - video]
-            views = torch.stack([*constants, *(DETAIL_GAIN * d for d in details)], 2)
             # Bicubic costs three times as much, and pays only once the video is sharp.
             mode = "bicubic" if index >= self.flow_stages[-1] else "bilinear"
-            changes = DETAIL_GAIN * (motion.aligned(video, mode) - video.flatten(0, 1).unsqueeze(1))
-            views = torch.cat([views.flatten(0, 1), changes], 1)
+            changes = (other - video for other in (still, *motion.aligned(video, mode)))
+            details = [1.5 * (video - blur(blur(video))), 2 * correction, *changes]
+            views = torch.stack(
+                [*constants, *(for_convolution(d.mul_(DETAIL_GAIN)) for d in details)], 2
+            ).flatten(0, 1)
             output, memory = stage(
                 views.contiguous(memory_format=torch.channels_last), memory, frames
             )
