@@ -114,6 +114,8 @@ class Measurement:
         self.name = name
         #: The starting cube, which only the measurement handed to a solver has.
         self.init: Array | None = None
+        #: The snapshot that this strip of a spectral one was cut from, for the solver to look at.
+        self.whole: Measurement | None = None
         #: The files that this was read from, which are never written over.
         self.sources: tuple[Path, ...] = ()
 

@@ -18,7 +18,7 @@ from sciopt.solving.colour import solve_bayer
 from sciopt.solving.parallel import in_order
 from sciopt.solving.registry import Method
 from sciopt.solving.steps import Solved, pooled, run_solver
-from sciopt.solving.tiling import Tile, plan_tiles
+from sciopt.solving.tiling import plan_tiles
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,7 @@ class Job:
             else snapshot.noise / (scale * mask_peak)
         )
 
-        def normalised(tile: Tile) -> Measurement:
-            part = snapshot.altered(y=y, noise=noise)
-            part = part if len(tiles) == 1 else part.crop(*tile.solved)
+        def normalised(part: Measurement) -> Measurement:
             if mask_peak != 1:
                 codes = part.operator.codes / np.float32(mask_peak)
                 part = part.altered(operator=Operator(codes, operator.shifts, operator.axis))
@@ -73,13 +71,18 @@ class Job:
             return part.altered(y=np.ascontiguousarray(part.y), init=init)
 
         tiles = plan_tiles(operator, self.method.tiling, self.memory)
+        snapshot = snapshot.altered(y=y, noise=noise)
+        if len(tiles) > 1 and snapshot.kind == "spectral":
+            snapshot = snapshot.altered(whole=normalised(snapshot.altered(init=None)))
+        parts = (
+            normalised(snapshot.crop(*tile.solved) if len(tiles) > 1 else snapshot)
+            for tile in tiles
+        )
         work = partial(
             run_solver, self.method, self.options, watch=self.watch and partial(self.watch, scale)
         )
         cube, histories = empty_cube(operator.cube_shape), []
-        for tile, solved in zip(
-            tiles, in_order(work, map(normalised, tiles), self.executor), strict=True
-        ):
+        for tile, solved in zip(tiles, in_order(work, parts, self.executor), strict=True):
             np.multiply(solved.cube[tile.kept_within], scale, out=cube[tile.kept], casting="unsafe")
             histories.append(solved.history)
             if self.tile_done:

@@ -38,7 +38,7 @@ def spectral_prior(
     """From the user's covariance; else that of smooth spectra plus that of the spectra seen."""
     if covariance is not None:
         return SpectralPrior(_root(_checked(covariance, measurement.planes)))
-    return prior_of_cube(_first_look(measurement))
+    return prior_of_cube(_first_look(measurement.whole or measurement))
 
 
 def prior_of_cube(cube: Array) -> SpectralPrior:

@@ -68,7 +68,7 @@ def test_threads_do_not_change_the_result(method, kind, usual):
     cubes = []
     for threads in (1, 3):
         with limit_threads(threads):
-            cubes.append(sciopt.solve(m, method, iterations=12).cube)
+            cubes.append(sciopt.solve(m, method, iterations=min(usual, 40)).cube)
     assert np.array_equal(*cubes)
 
 

@@ -43,6 +43,14 @@ def test_tiled_is_as_good_as_whole(method, kind):
     assert errors[0] < 1.1 * errors[1]
 
 
+def test_strips_of_a_spectral_snapshot_ignore_the_masks_scale():
+    m = sciopt.simulate(samples.spectral(96).cube[:, :40], "spectral")
+    bright = sciopt.Measurement(255 * m.y, 255 * m.mask, step=2)
+    one, other = (sciopt.solve(each, "spectral-tv", memory=0.003) for each in (m, bright))
+    assert len(one.tiles) > 1
+    assert np.allclose(one.cube, other.cube, atol=1e-3)
+
+
 def test_a_method_may_decline_tiles(video):
     sciopt.register("whole", tiling=None)(lambda m: m.operator.adjoint(m.y))
     assert sciopt.solve(video, "whole", memory=1e-6).tiles == ((0, 64, 0, 64),)

@@ -27,22 +27,20 @@ class JointTvIteration:
         self.data_step, self.bands = data_step, data_step.bands()
         # One more slot keeps the band's first row, for the band above.
         self.rings = aligned_zeros(len(self.bands), RING + 1, *line)
-        self.shared = aligned_zeros(len(self.bands), data_step.columns)
 
     def advance(self, step: Array) -> None:
         """One iteration with (τ, unused, β, σ, κ, γ)."""
-        data_step, rings, duals = self.data_step, self.rings, self.state[1]
-        shared = [each[: data_step.columns] for each in self.shared]
+        data_step, rings, columns = self.data_step, self.rings, self.data_step.columns
 
-        def sweep(band: int) -> None:
-            scratch = (data_step.scratch(), rings[band], shared[band])
-            _sweep(*self.state, data_step.tables, *scratch, step, *self.bands[band])
+        def sweep(band: int, top: int, bottom: int, seam: bool) -> None:
+            scratch = (data_step.scratch(), rings[band], aligned_zeros(columns)[:columns])
+            _sweep(*self.state, data_step.tables, *scratch, step, top, bottom, seam)
 
-        in_parallel(sweep, range(len(rings)))
+        in_parallel(lambda band: sweep(band, *self.bands[band], False), range(len(rings)))
         for band, (_, bottom) in enumerate(self.bands):
-            last = rings[band, (bottom - 1) % RING]
-            below = rings[band + 1, RING] if band + 1 < len(rings) else last
-            dual_row(last, below, duals[bottom], shared[band], step)
+            below = (band + 1, RING) if band + 1 < len(rings) else (band, (bottom - 1) % RING)
+            rings[band, bottom % RING] = rings[below]
+            sweep(band, bottom, bottom + 1, True)
 
 
 @kernel
@@ -57,18 +55,24 @@ def _sweep(
     step: Array,
     top: int,
     bottom: int,
+    seam: bool,
 ) -> None:
-    """All but the dual step of the band's last row, which needs the band below."""
+    """All but the dual step of the band's last row, which needs the band below.
+
+    That step is a `seam`. It runs through this same code, or rounding would vary with the threads.
+    """
     columns = len(shared)
     for start in range(top, bottom, BLOCK):
         rows = range(start, min(start + BLOCK, bottom))
-        for row in rows:
-            _descend(stack[row], ring[row % RING], duals[row + 1], duals[row], columns, step)
-        project_block(stack, y, tables, scratch, start)
+        if not seam:
+            for row in rows:
+                _descend(stack[row], ring[row % RING], duals[row + 1], duals[row], columns, step)
+            project_block(stack, y, tables, scratch, start)
+            for row in rows:
+                _extrapolate(stack[row], ring[row % RING], columns)
         for row in rows:
             u = ring[row % RING]
-            _extrapolate(stack[row], u, columns)
-            if row > top:
+            if seam or row > top:
                 dual_row(ring[(row - 1) % RING], u, duals[row], shared, step)
             else:
                 for b in range(len(u)):
