@@ -6,11 +6,11 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from baseline import baseline, baseline_cube
+from baseline import baseline, baseline_cube, demosaic
 from harness import heading, methods_for, reporting_scenes, row, run_sections
 
 import sciopt
-from sciopt.camera.bayer import SITES, demosaic
+from sciopt.camera.bayer import SITES
 
 DATA = Path(sys.argv[1])
 KINDS = ("video", "spectral")

@@ -2,60 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from sciopt.arrays import Array, empty_cube, planes_first
-from sciopt.camera.bayer import SITES, demosaic, mosaic
+from sciopt.camera.bayer import SITES, mosaic
+from sciopt.camera.chroma import Chroma, grey_of
 from sciopt.camera.measurement import Measurement
 from sciopt.camera.operator import Operator
 from sciopt.solving.steps import Solved
 
-# The blur, in pixels, that leaves a frame's colour and removes its detail.
-CHROMA_BLUR = 2.0
+#: Solves a grey problem that is the given share of the work.
+GreySolver = Callable[[Measurement, float], Solved]
 
 
-def solve_bayer(
-    snapshot: Measurement, solve_grey: Callable[[Measurement, float], Solved]
-) -> Solved:
+def solve_bayer(snapshot: Measurement, solve_grey: GreySolver) -> Solved:
     """Colour changes slowly, and detail is shared by the channels. So there are two passes.
 
-    The first solves each of the four Bayer sites alone, which gives the colour. Seen through that
-    colour, the snapshot is one of a grey scene, which the second pass solves at full resolution.
+    The first solves each of the four Bayer sites alone, which gives the colour. With that colour
+    taken out, the snapshot is one of a grey scene, which the second pass solves at full resolution.
+    A starting cube takes the place of the first pass.
     """
     assert snapshot.bayer is not None
     pattern, operator = snapshot.bayer, snapshot.operator
     grey = snapshot.altered(bayer=None, init=None)
+    colours: Iterable[Array]
     if snapshot.init is None:
-        raw = empty_cube(operator.cube_shape)
-        for site in SITES:
-            codes = operator.codes[:, site[0], site[1]]
-            raw[site] = solve_grey(
-                grey.altered(y=grey.y[site], operator=Operator(codes, operator.shifts)), 1 / 8
-            ).cube
+        colours = Chroma(_sites_apart(grey, solve_grey), pattern)
     else:
-        raw = mosaic(snapshot.init, pattern)
+        grey = grey.altered(init=grey_of(snapshot.init))
+        colours = planes_first(snapshot.init - grey_of(snapshot.init)[:, :, None])
 
-    tint = empty_cube(operator.cube_shape)
-    for plane, frame in zip(planes_first(tint), planes_first(raw), strict=True):
-        plane[:] = _tint(frame, pattern)
-    raw -= tint
-    second = grey.altered(
-        y=grey.y - operator.forward(tint), init=None if snapshot.init is None else raw
-    )
-    solved = solve_grey(second, 1 / 2)
-
+    y = grey.y.copy()
+    for code, colour in zip(operator.codes, colours, strict=True):
+        y -= code * mosaic(colour[..., None], pattern)[..., 0]
+    solved = solve_grey(grey.altered(y=y), 1 / 2)
     rgb = empty_cube(snapshot.cube_shape)
-    for index in range(operator.planes):
-        rgb[..., index] = demosaic(solved.cube[..., index] + tint[..., index], pattern)
+    for index, colour in enumerate(colours):
+        np.add(solved.cube[..., index, None], colour, out=rgb[..., index])
     return Solved(rgb, solved.history)
 
 
-def _tint(frame: Array, pattern: str) -> Array:
-    """What each pixel's colour filter adds to the grey picture."""
-    from scipy.ndimage import gaussian_filter
-
-    rgb = gaussian_filter(demosaic(frame, pattern), CHROMA_BLUR, axes=(0, 1))
-    raw = mosaic(rgb[..., None], pattern)[..., 0]
-    return np.asarray(raw - (rgb[..., 0] + 2 * rgb[..., 1] + rgb[..., 2]) / 4)
+def _sites_apart(snapshot: Measurement, solve_grey: GreySolver) -> Array:
+    operator = snapshot.operator
+    raw = empty_cube(operator.cube_shape)
+    for site in SITES:
+        camera = Operator(operator.codes[:, site[0], site[1]], operator.shifts)
+        raw[site] = solve_grey(snapshot.altered(y=snapshot.y[site], operator=camera), 1 / 8).cube
+    return raw

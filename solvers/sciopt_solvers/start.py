@@ -6,9 +6,8 @@ from collections import deque
 
 import sciopt
 from sciopt.arrays import Array
-from sciopt.camera.spectra import smooth_basis
 from sciopt_solvers.gap_tv import gap_tv
-from sciopt_solvers.spectral_prior import DECAY, SpectralPrior, spectral_prior
+from sciopt_solvers.spectral_prior import SpectralPrior, spectral_prior
 from sciopt_solvers.spectral_tv import ITERATIONS, joint_tv
 
 
@@ -25,8 +24,6 @@ def warm_start(
     return deque(joint_tv(measurement, prior, iterations), 1)[0]
 
 
-def spectral_start(measurement: sciopt.Measurement, hurry: bool) -> Array:
-    """The networks' start. Training is in a `hurry`: it takes spectra to be smooth, unseen."""
-    if hurry:
-        return warm_start(measurement, SpectralPrior(smooth_basis(measurement.planes, DECAY)))
-    return warm_start(measurement, spectral_prior(measurement), iterations=128)
+def spectral_start(measurement: sciopt.Measurement) -> Array:
+    """The networks' start."""
+    return warm_start(measurement, spectral_prior(measurement), iterations=96)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import torch
 from torch import Tensor, nn
 
@@ -137,7 +135,7 @@ class S2Transformer(Decoder):
         # Equation 3, scaled so that a half-open mask gives the scene's brightness.
         start = batch.operator.adjoint(batch.y) * (2 / len(batch.operator.shifts))
         if self.warm:
-            first = batch.solved_by(partial(spectral_start, hurry=self.training))
+            first = batch.solved_by(spectral_start)
             start = torch.cat([start / 4, 2 * DETAIL_GAIN * (first - blur(blur(first)))], 1)
         features = self.extractor(
             pad_to(start, self.window).contiguous(memory_format=torch.channels_last)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -70,9 +69,7 @@ class UnfoldSpectral(Decoder):
         strength = (1.0 + torch.arange(self.terms, device=y.device)) / bands**0.5
         analyse, synthesise = (cosines * strength).T, cosines / (strength * DETAIL_GAIN)
 
-        cube = previous = pad_to(
-            batch.solved_by(partial(spectral_start, hurry=self.training)), self.multiple
-        )
+        cube = previous = pad_to(batch.solved_by(spectral_start), self.multiple)
         level = (blur(blur(cube.square().mean(1, keepdim=True))) + 0.01).sqrt()
         noise = (batch.noise / 2).sqrt().unsqueeze(1).expand_as(level)
         constants = [level.log() / 16 + 0.08, noise]
