@@ -29,10 +29,17 @@ def capture(camera, rows, columns, planes):
     return timed(lambda: sciopt.simulate(scene, **settings))
 
 
-def warm_seconds(path, method):
+def warm_seconds(path, method, options):
     m = sciopt.load(path)
-    sciopt.solve(m.crop(slice(16)), method, check=False)
-    return timed(lambda: sciopt.solve(m, method))[1]
+    sciopt.solve(m.crop(slice(16)), method, check=False, **options)
+    return timed(lambda: sciopt.solve(m, method, **options))[1]
+
+
+def capture_file(folder, camera, rows, columns, planes):
+    path = folder / f"{camera}-{rows}-{planes}.npz"
+    if not path.exists():
+        capture(camera, rows, columns, planes)[0].altered(truth=None).save(path)
+    return path
 
 
 def method_cells(camera, method, folder, limit, command_limit):
@@ -41,30 +48,30 @@ def method_cells(camera, method, folder, limit, command_limit):
     for rows, columns, frames, bands in SIZES:
         wanted = bands if camera == "spectral" else frames
         planes = min(FIXED_PLANES.get(method, [wanted]), key=lambda count: abs(count - wanted))
-        voxels, path = rows * columns * planes, folder / f"{camera}-{rows}-{planes}.npz"
+        voxels = rows * columns * planes
         if rate * voxels > limit:
             yield "not run"
             continue
-        if not path.exists():
-            capture(camera, rows, columns, planes)[0].altered(truth=None).save(path)
-        seconds, peak = in_fresh_process(warm_seconds, path, method)
+        path = capture_file(folder, camera, rows, columns, planes)
+        seconds, peak = in_fresh_process(warm_seconds, path, method, {})
         rate, cell = seconds / voxels, f"{seconds:.3g} s"
-        if seconds < command_limit:
-            line = [
-                sys.executable,
-                "-m",
-                "sciopt",
-                "solve",
-                path,
-                "--method",
-                method,
-                "-o",
-                "out.npy",
-            ]
-            cell += (
-                f" ({timed(lambda line=line: subprocess.check_output(line, cwd=folder))[1]:.2g})"
-            )
+        if seconds < command_limit and rows > 64:
+            cell += f" ({command_seconds(path, method):.2g})"
         yield f"{cell}, {peak:.2f} GB"
+
+
+def command_seconds(path, method):
+    line = [sys.executable, "-m", "sciopt", "solve", path, "--method", method, "-o", "out.npy"]
+    return timed(lambda: subprocess.check_output(line, cwd=path.parent))[1]
+
+
+def slow_peaks(folder):
+    """The slow methods' memory at the largest size. It does not grow with the iterations."""
+    heading("1080×1920×24 video, one iteration", "GB")
+    path = capture_file(folder, "video", *SIZES[-1][:3])
+    for method in methods_for("video"):
+        if sciopt.methods()[method].slow:
+            row(method, f"{in_fresh_process(warm_seconds, path, method, {'iterations': 1})[1]:.2f}")
 
 
 def stage_seconds(size, folder):
@@ -87,7 +94,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--limit", type=float, default=120, help="seconds for one solve")
     parser.add_argument("--command-limit", type=float, default=5, help="the same, for commands")
-    parser.add_argument("--only", nargs="+", help="methods, or `stages`")
+    parser.add_argument("--only", nargs="+", help="methods, `peaks` or `stages`")
     arguments = parser.parse_args()
     sizes = [f"{rows}×{columns}" for rows, columns, *_ in SIZES]
     limits = (arguments.limit, arguments.command_limit)
@@ -97,6 +104,8 @@ def main():
             for method in methods_for(camera.replace("colour", "video")):
                 if method in (arguments.only or [method]):
                     row(f"{method}, {camera}", *method_cells(camera, method, Path(folder), *limits))
+        if "peaks" in (arguments.only or ["peaks"]):
+            slow_peaks(Path(folder))
         if "stages" in (arguments.only or ["stages"]):
             heading("video, seconds", *sizes)
             columns = [stage_seconds(size, Path(folder)) for size in (SIZES[0], *SIZES)][1:]

@@ -89,7 +89,7 @@ def unfold_net(
 ) -> Iterator[Array]:
     """Our learned decoder, for any mask, size and plane count.
 
-    The network's cube is finished by `polish` rounds of desci's patch filter, on the CPU: 3 for
+    The network's cube is finished by `polish` rounds of desci's patch filter, on the CPU: 4 for
     video and none for spectra. More are better and slower, and 0 gives the network alone. `weights`
     is a file from `sciopt train`. `device` is "cpu" or "cuda"; a GPU is used if present.
     """

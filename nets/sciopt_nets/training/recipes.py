@@ -54,14 +54,15 @@ class Recipe:
 
 RECIPES = {
     ("unfold-net", "video"): Recipe(
-        steps=14_500,
+        steps=20_000,
         batch=3,
         crop=(48, 48),
         planes=(*[8] * 16, 4, 5, 6, 10, 12, 14, 14, 20, 24, 32),
-        learning_rate=2.4e-3,
+        learning_rate=1.5e-3,
+        decay=0.85,
     ),
     ("unfold-net", "spectral"): Recipe(
-        steps=9_000,
+        steps=12_500,
         batch=2,
         crop=(32, 128),
         planes=(*[28] * 12, 4, 8, 12, 16, 20, 24, 31, 31, 32),
@@ -69,9 +70,9 @@ RECIPES = {
         learning_rate=1.2e-3,
     ),
     ("admm-net", "video"): Recipe(
-        steps=4_000, batch=4, crop=(40, 40), planes=(8,), noisy=0.1, learning_rate=4e-3
+        steps=8_000, batch=4, crop=(40, 40), planes=(8,), noisy=0.1, learning_rate=4e-3
     ),
     ("s2-transformer", "spectral"): Recipe(
-        steps=4_000, batch=2, crop=(16, 128), planes=(28,), dispersions=(2,)
+        steps=3_200, batch=2, crop=(16, 128), planes=(28,), dispersions=(2,)
     ),
 }
