@@ -110,11 +110,12 @@ def threads():
 def _stream(folder):
     m = sciopt.load(folder / "long.h5")
     first = m.snapshot(0)
-    each = timed(lambda: sciopt.solve(first, "gap-tv", check=False), 51)[1]
+    sciopt.solve(first, "gap-tv")
+    alone = sum(sciopt.solve(first, "gap-tv", check=False).seconds for _ in range(m.count))
     whole = timed(
         lambda: sciopt.stream(sciopt.load(folder / "long.h5"), folder / "out.npy", "gap-tv")
     )
-    return whole[1], each * m.count
+    return whole[1], alone
 
 
 def streaming():
@@ -140,12 +141,14 @@ def _paper_size():
 
     model, cpu = new_model("s2-transformer", "spectral", {}), torch.device("cpu")
     m = sciopt.simulate(samples.spectral())
+    strip = Batch.of([m.crop(slice(8))], cpu)
     with (
         FlopCounterMode(display=False) as counter,
         torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH),
     ):
-        model(Batch.of([m.crop(slice(8))], cpu))
+        model.requires_grad_(False)(strip)
     with torch.inference_mode(), fast_precision(cpu):
+        model(strip)
         seconds = timed(lambda: model(Batch.of([m], cpu)))[1]
     return sum(map(torch.numel, model.parameters())), counter.get_total_flops() * 32 / 2, seconds
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 FIRST_STEP, LAST_STEP, HUBER, CURVATURE, COUPLING = 0.4, 0.05, 0.01, 0.004, 0.85
 # The data step is damped by this times the noise's variance.
 NOISE_DAMPING = 18.0
-ITERATIONS, STRIDE = 80, 20
+ITERATIONS, STRIDE = 56, 28
 
 
 @sciopt.register(

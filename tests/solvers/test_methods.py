@@ -11,7 +11,7 @@ INSTALLED = [name for name, method in sciopt.methods().items() if method.solver]
 CLASSICAL = [
     ("gap-tv", "video", 32),
     ("gap-tv", "spectral", 128),
-    ("spectral-tv", "spectral", 80),
+    ("spectral-tv", "spectral", 56),
     ("tnn-admm", "video", 36),
     ("tnn-admm", "spectral", 80),
     ("desci", "video", 216),

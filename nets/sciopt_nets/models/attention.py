@@ -44,11 +44,15 @@ class Attention(nn.Module):
 
     def forward(self, tokens: Tensor, barriers: Tensor | None) -> Tensor:
         """`barriers` is −∞ between pixels that only the cyclic shift has put in one window."""
-        q, k, v = (
-            self.qkv(self.norm(tokens)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        # Dividing the keys' weights by β costs less than dividing the keys.
+        channels = tokens.shape[2]
+        beta = self.beta.flatten().repeat_interleave(channels // self.heads)
+        divisor = F.pad(beta, (channels, channels), value=1)
+        qkv = F.linear(
+            self.norm(tokens), self.qkv.weight / divisor[:, None], self.qkv.bias / divisor
         )
+        q, k, v = qkv.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         bias = self.bias[:, self.index].to(q.dtype).unsqueeze(0)
-        k = k / self.beta.to(k.dtype)
         if self.spatial:
             bias = bias if barriers is None else bias + barriers.to(q.dtype)
             mixed = F.scaled_dot_product_attention(k, q, v, bias, scale=1)

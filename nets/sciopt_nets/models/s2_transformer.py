@@ -13,7 +13,7 @@ from sciopt_solvers.start import spectral_start
 
 MASK_AWARE = ("scalar", "pixel", "off")
 # On a CPU, this many windows at a time go through a whole block, and so stay in cache.
-WINDOWS_AT_ONCE = 32
+WINDOWS_AT_ONCE = 128
 FIRST_ALPHA, SECOND_ALPHA, BETA = 1.5, 1.0, 10.0
 
 
