@@ -142,8 +142,9 @@ def tiles():
     heading("first test scene", "tiles", "tiled minus whole (dB)")
     for kind in KINDS:
         m = firsts(kind)[0]
-        for method in [*quick(kind), *["desci"] * (kind == "video")]:
-            need = m.truth.size * sciopt.methods()[method].tiling.bytes_per_voxel / 1e9
+        for method in [*quick(kind), "desci"]:
+            tiling = sciopt.methods()[method].tiling.suited_to(m.operator)
+            need = m.truth.size * tiling.bytes_per_voxel / 1e9
             tiled = sciopt.solve(m, method, memory=0.65 * need)
             gap = sciopt.score(tiled, m).psnr - psnr([m], method)
             row(f"{method}, {kind}", len(tiled.tiles), f"{gap:+.2f}")

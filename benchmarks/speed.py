@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from harness import heading, in_fresh_process, row, run_sections, timed
+from harness import heading, in_fresh_process, methods_for, row, run_sections, timed
+from wide import capture
 
 import sciopt
 from sciopt import samples
@@ -98,6 +100,19 @@ def shapes():
         row(kind, ", ".join(f"{name} {cost / costs['usual']:.2f}" for name, cost in costs.items()))
 
 
+def scaling():
+    """The smaller snapshot is the benchmark's. Slow methods are left out."""
+    heading("ten times the pixels", "times as long")
+    for kind, planes in (("video", 8), ("spectral", 28)):
+        small, large = (capture(kind, side, side, planes)[0] for side in (256, 810))
+        for name in methods_for(kind):
+            if not sciopt.methods()[name].slow:
+                solve = partial(sciopt.solve, method=name)
+                before = timed(partial(solve, small), 3)[1]
+                after = timed(partial(solve, large), 3 if before < 0.25 else 1)[1]
+                row(f"{name}, {kind}", f"{after / before:.1f}")
+
+
 def threads():
     m = sciopt.simulate(samples.video())
     heading("threads", "`desci` (s)")
@@ -165,4 +180,4 @@ def transformer():
 
 
 if __name__ == "__main__":
-    run_sections(startup, kernels, shapes, threads, streaming, transformer)
+    run_sections(startup, kernels, shapes, scaling, threads, streaming, transformer)

@@ -75,7 +75,9 @@ def _decode(
 
 @sciopt.register(
     "unfold-net",
-    tiling=sciopt.Tiling(halo=24, align=8, bytes_per_voxel=240),
+    tiling=sciopt.Tiling(
+        halo=24, align=8, bytes_per_voxel=240, dispersed=sciopt.Tiling(16, 8, 120)
+    ),
     refuses=_without_weights("unfold-net"),
     rank=3,
     unsuited=_outside_training,
@@ -89,7 +91,7 @@ def unfold_net(
 ) -> Iterator[Array]:
     """Our learned decoder, for any mask, size and plane count.
 
-    The network's cube is finished by `polish` rounds of desci's patch filter, on the CPU: 4 for
+    The network's cube is finished by `polish` rounds of desci's patch filter, on the CPU: 3 for
     video and none for spectra. More are better and slower, and 0 gives the network alone. `weights`
     is a file from `sciopt train`. `device` is "cpu" or "cuda"; a GPU is used if present.
     """
@@ -117,7 +119,7 @@ def admm_net(
 @sciopt.register(
     "s2-transformer",
     kinds={"spectral"},
-    tiling=sciopt.Tiling(halo=24, align=8, bytes_per_voxel=120),
+    tiling=sciopt.Tiling(halo=16, align=8, bytes_per_voxel=120),
     refuses=_without_weights("s2-transformer"),
 )
 def s2_transformer(

@@ -20,12 +20,17 @@ class Tiling:
     """How a method may be tiled.
 
     Tiles overlap by `halo` pixels on each side, and start at multiples of `align`. The method's
-    working memory is `bytes_per_voxel` times the tile's voxels.
+    working memory is `bytes_per_voxel` times the tile's voxels. Where a method differs for spectra,
+    `dispersed` is its tiling for those.
     """
 
     halo: int = 24
     align: int = 8
     bytes_per_voxel: float = 64
+    dispersed: Tiling | None = None
+
+    def suited_to(self, operator: Operator) -> Tiling:
+        return self.dispersed if self.dispersed and any(operator.shifts) else self
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Tile:
 def plan_tiles(operator: Operator, tiling: Tiling | None, memory: float) -> list[Tile]:
     """The tiles of least total area that fit in `memory` GB. The dispersion is never cut."""
     rows, columns, planes = operator.cube_shape
+    tiling = tiling and tiling.suited_to(operator)
     if tiling is None or rows * columns * planes * tiling.bytes_per_voxel <= memory * 1e9:
         whole = (slice(0, rows), slice(0, columns))
         return [Tile(whole, whole)]

@@ -29,7 +29,7 @@ class Preset:
 PRESETS = {
     ("video", "fast"): Preset(36, 6, 32, 0.08, 0.01),
     ("video", "best"): Preset(64, 8, 48, 0.08, 0.01),
-    ("video", "polish"): Preset(4, 5, 16, 0.03, 0.018),
+    ("video", "polish"): Preset(3, 5, 16, 0.03, 0.018),
     ("spectral", "fast"): Preset(16, 3, 32, 0.2, 0.03),
     ("spectral", "best"): Preset(48, 3, 32, 0.2, 0.03),
     ("spectral", "polish"): Preset(0, 4, 16, 0.07, 0.04),
@@ -41,7 +41,13 @@ WARM_SHARE = 0.55
 NOISE_FLOOR = {"video": 0.35, "spectral": 0.6}
 
 
-@sciopt.register("desci", tiling=sciopt.Tiling(halo=24, align=1, bytes_per_voxel=320), slow=True)
+@sciopt.register(
+    "desci",
+    tiling=sciopt.Tiling(
+        halo=24, align=1, bytes_per_voxel=320, dispersed=sciopt.Tiling(16, 1, 110)
+    ),
+    slow=True,
+)
 def desci(
     measurement: sciopt.Measurement,
     *,

@@ -30,7 +30,9 @@ def _missing(measurement: sciopt.Measurement, options: Mapping[str, Any]) -> str
 
 @sciopt.register(
     "pnp-bm3d",
-    tiling=sciopt.Tiling(halo=24, align=4, bytes_per_voxel=240),
+    tiling=sciopt.Tiling(
+        halo=24, align=4, bytes_per_voxel=240, dispersed=sciopt.Tiling(12, 4, 200)
+    ),
     slow=True,
     refuses=_missing,
 )

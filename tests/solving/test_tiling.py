@@ -34,7 +34,9 @@ def test_tiles_cover_the_scene_once_within_the_budget(rows, columns, step, axis)
 )
 def test_tiled_is_as_good_as_whole(method, kind):
     m = sciopt.simulate(getattr(samples, kind)(192).cube[:, 40:136], kind)
-    need = m.truth.size * sciopt.methods()[method].tiling.bytes_per_voxel / 1e9
+    need = (
+        m.truth.size * sciopt.methods()[method].tiling.suited_to(m.operator).bytes_per_voxel / 1e9
+    )
     whole, tiled = (sciopt.solve(m, method, memory=memory) for memory in (1, 0.75 * need))
     assert len(whole.tiles) == 1 < len(tiled.tiles)
     assert sciopt.score(tiled, m).psnr == pytest.approx(sciopt.score(whole, m).psnr, abs=0.1)
@@ -49,6 +51,15 @@ def test_strips_of_a_spectral_snapshot_ignore_the_masks_scale():
     one, other = (sciopt.solve(each, "spectral-tv", memory=0.003) for each in (m, bright))
     assert len(one.tiles) > 1
     assert np.allclose(one.cube, other.cube, atol=1e-3)
+
+
+@pytest.mark.parametrize("step", [0, 2])
+def test_every_method_can_cut_1080p_with_little_overlap(step):
+    operator = sciopt.Operator(np.ones((1, 1080, 1920), np.float32), tuple(step * np.arange(24)))
+    for method in sciopt.methods().values():
+        if ("spectral" if step else "video") in method.kinds:
+            tiles = plan_tiles(operator, method.tiling, 0.6)
+            assert sum(operator.codes[0][tile.solved].size for tile in tiles) < 1.8 * 1080 * 1920
 
 
 def test_a_method_may_decline_tiles(video):
