@@ -10,6 +10,7 @@ import numpy as np
 
 import sciopt
 from sciopt.arrays import Array
+from sciopt.solving.denoisers import Denoiser
 from sciopt.solving.options import Bounds, Count, Weight
 from sciopt_solvers.refinement import refined
 from sciopt_solvers.spectral_prior import SpectralPrior, prior_of_cube
@@ -103,6 +104,7 @@ def _steps(
     from sciopt_solvers.kernels.patch_prior import SpectralPatches, VideoPatches
 
     shape = measurement.operator.cube_shape
+    denoise: Denoiser
     if measurement.kind == "spectral":
         denoise = SpectralPatches(shape, group, repeats).denoise
     else:

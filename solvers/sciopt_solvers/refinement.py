@@ -36,7 +36,9 @@ def refined(
         prior = prior or spectral_prior(measurement)
         step = smooth_data_step(measurement, prior)
         start = step.coefficients(warm_start(measurement, prior))
-    elif (start := measurement.init) is None:
+    elif measurement.init is not None:
+        start = measurement.init
+    else:
         start = _video_start(measurement)
         # A small, bright, moving thing can go far above 1, and so do the errors around it.
         brightest = max(float(np.quantile(start, 0.999)), 1.0)

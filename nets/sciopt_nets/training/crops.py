@@ -13,7 +13,7 @@ from sciopt.arrays import Array
 def pick(random: Generator, scenes: Sequence[Sequence[Array]]) -> Array:
     """One scene at one of its sizes, flipped and transposed at random."""
     sizes = scenes[int(random.integers(len(scenes)))]
-    scene = sizes[random.integers(len(sizes))]
+    scene = sizes[int(random.integers(len(sizes)))]
     scene = scene.transpose(0, 2, 1) if random.random() < 0.3 else scene
     return scene[:, :: random.choice([1, -1]), :: random.choice([1, -1])]
 
