@@ -105,6 +105,8 @@ def test_several_threads_may_solve_at_once(measurement, method):
 
 def test_ctrl_c_stops_a_long_run(video):
     shares = []
+    # A shell starts its background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     interrupt = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT))
 
     def watch(share):

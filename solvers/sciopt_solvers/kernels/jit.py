@@ -41,6 +41,8 @@ def kernel(function: Function) -> Function:
         "fastmath": True,
         "error_model": "numpy",
         "_nrt": False,
+        # Otherwise a call reaches another copy of its kernel once cached, which rounds otherwise.
+        "forceinline": True,
     }
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
