@@ -16,8 +16,8 @@ from sciopt.errors import MethodError
 DECAY = 1.5
 # The first look: GAP-TV on about this many rows, and mean spectra over squares of this side.
 LOOK_ROWS, SQUARE = 64, 8
-# Natural spectra keep all but this share of their power in their first five cosines.
-COSINES, NATURAL = 5, 0.025
+# Natural spectra, even through a real camera, keep all but this share of power in five cosines.
+COSINES, NATURAL = 5, 0.055
 # With this share of the power in the upper half of the cosines, no covariance beats `gap-tv`.
 SPIKY = 0.004
 # Beside the changes that are seen, the weights of the spectra themselves and of smooth ones.

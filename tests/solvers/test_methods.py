@@ -91,6 +91,13 @@ def test_spiky_spectra_are_no_worse_than_with_gap_tv(width):
     assert min(psnr(m, "spectral-tv"), psnr(m, "auto")) >= psnr(m, "gap-tv")
 
 
+def test_one_weak_line_does_not_cost_a_smooth_scene_its_prior():
+    cube = samples.spectral(128).cube.copy()
+    cube[..., 13] += 1.5 * cube[::-1, :, 20]
+    m = sciopt.simulate(cube, step=2)
+    assert psnr(m, "spectral-tv") > psnr(m, "gap-tv") + 2
+
+
 def test_the_users_covariance_helps():
     spectral = three_lines(0.8)
     spectra = spectral.truth.reshape(-1, 28)
