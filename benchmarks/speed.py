@@ -156,7 +156,7 @@ def _paper_size():
 
     model, cpu = new_model("s2-transformer", "spectral", {}), torch.device("cpu")
     m = sciopt.simulate(samples.spectral())
-    strip = Batch.of([m.crop(slice(8))], cpu)
+    strip = Batch.of([m.crop(slice(8))])
     with (
         FlopCounterMode(display=False) as counter,
         torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH),
@@ -164,7 +164,7 @@ def _paper_size():
         model.requires_grad_(False)(strip)
     with torch.inference_mode(), fast_precision(cpu):
         model(strip)
-        seconds = timed(lambda: model(Batch.of([m], cpu)))[1]
+        seconds = timed(lambda: model(Batch.of([m])))[1]
     return sum(map(torch.numel, model.parameters())), counter.get_total_flops() * 32 / 2, seconds
 
 

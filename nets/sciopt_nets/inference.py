@@ -27,7 +27,7 @@ def decode(
             f"{weights} takes {model.planes} planes, not {measurement.planes}. Train weights with "
             f"`sciopt train {method} --data FOLDER --planes {measurement.planes}`."
         )
-    batch = Batch.of([measurement], target)
+    batch = Batch.of([measurement], model.prepare).to(target)
     threads = torch.get_num_threads()
     torch.set_num_threads(min(threads, thread_count()))
     try:

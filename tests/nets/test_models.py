@@ -10,10 +10,11 @@ from sciopt_nets.models.attention import BLOCKS, Attention
 from sciopt_nets.models.base import Batch
 from sciopt_nets.models.motion import Motion
 from sciopt_nets.models.s2_transformer import S2Transformer
+from sciopt_nets.models.smooth_step import SmoothStep, dense_inverses
+from sciopt_nets.models.unfold_spectral import UnfoldSpectral
 from sciopt_nets.training.muon import orthogonalised
 from sciopt_solvers.tnn_admm import tnn_admm
 
-CPU = torch.device("cpu")
 TINY = {"stages": 2, "blocks": 2, "channels": 8, "heads": 2}
 
 
@@ -29,7 +30,7 @@ def test_admm_nets_projection_equals_tnn_admms(video, random):
     (classical,) = tnn_admm(video.altered(init=start), **options)
     matrices = torch.tensor(transforms, dtype=torch.float32, requires_grad=True)
     targets = [as_tensor(start @ matrix.T) for matrix in transforms]
-    learned = linear_projection(Batch.of([video], CPU), matrices, torch.full((2,), 0.3), targets)
+    learned = linear_projection(Batch.of([video]), matrices, torch.full((2,), 0.3), targets)
     assert torch.allclose(learned, as_tensor(classical), atol=2e-3)
     learned.sum().backward()
     assert matrices.grad.abs().sum() > 0
@@ -57,7 +58,7 @@ def test_attention_equals_its_equation(spatial):
 @pytest.mark.parametrize(("mask_aware", "progress"), [("scalar", 0), ("scalar", 1), ("pixel", 1)])
 def test_every_block_type_and_loss_trains_all_weights(spectral, block, mask_aware, progress):
     m, model = spectral.crop(slice(11)), S2Transformer(block=block, mask_aware=mask_aware, **TINY)
-    model(Batch.of([m], CPU), as_tensor(m.truth), progress).backward()
+    model(Batch.of([m]), as_tensor(m.truth), progress).backward()
     assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in model.parameters())
 
 
@@ -65,9 +66,19 @@ def test_every_block_type_and_loss_trains_all_weights(spectral, block, mask_awar
 def test_shifted_windows_do_not_join_opposite_edges(spectral):
     model, y = S2Transformer(block="spa", **TINY), spectral.y.copy()
     y[-1] += 5
-    plain, changed = (model(Batch.of([m], CPU)) for m in (spectral, spectral.altered(y=y)))
+    plain, changed = (model(Batch.of([m])) for m in (spectral, spectral.altered(y=y)))
     assert torch.equal(plain[:, :, :8], changed[:, :, :8])
     assert not torch.equal(plain[:, :, -8:], changed[:, :, -8:])
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_dense_inverses_equal_the_banded_solves(step):
+    m = sciopt.simulate(samples.spectral(32, 6).cube[:19, :21], "spectral", step=step)
+    smooth = SmoothStep(Batch.of([m], UnfoldSpectral(stages=1).prepare))
+    cube = torch.rand(1, 6, 24, 24, generator=torch.Generator().manual_seed(0))
+    banded = smooth.pull(cube)
+    smooth.dense, smooth.matrices = True, dense_inverses(smooth.matrices, step)
+    assert (smooth.pull(cube) - banded).norm() < 1e-3 * banded.norm()
 
 
 def test_motion_aligns_a_pan():

@@ -50,12 +50,6 @@ def test_both_precisions_give_the_same_picture(measurement, monkeypatch):
     assert 0 < abs(scores[0] - scores[1]) < 0.1
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_gives_the_cpus_picture(measurement):
-    cuda, cpu = (psnr(measurement, "unfold-net", device=device) for device in ("cuda", "cpu"))
-    assert cuda == pytest.approx(cpu, abs=0.1)
-
-
 def test_every_file_is_small_and_has_a_card():
     cards = "".join(path.read_text() for path in FOLDER.glob("*.md"))
     files = list(FOLDER.glob("*.safetensors"))

@@ -33,7 +33,7 @@ def linear_projection(
         shared = (weighted @ transforms).sum(0) + RIDGE * torch.eye(
             len(operator.shifts), device=rho.device
         )
-        inverse = torch.linalg.inv(shared.double()).float()
+        inverse = torch.linalg.inv_ex(shared.double()).inverse.float()
         backwards = inverse @ weighted
     direction = mix(inverse, operator.mask)
     guess = sum(map(mix, backwards, targets), torch.zeros_like(direction))
@@ -145,7 +145,7 @@ class AdmmNet(Decoder):
     def decode(self, batch: Batch) -> Tensor:
         return deque(self.estimates(batch), maxlen=1)[0]
 
-    def loss(self, batch: Batch, truth: Tensor, progress: float) -> Tensor:
+    def loss(self, batch: Batch, truth: Tensor, progress: Tensor | float) -> Tensor:
         """The RMSE of every stage. Each counts a third as much as the next."""
         errors = [
             (video - truth).square().mean((1, 2, 3)).add(1e-8).sqrt().mean()

@@ -52,7 +52,8 @@ class Attention(nn.Module):
             self.norm(tokens), self.qkv.weight / divisor[:, None], self.qkv.bias / divisor
         )
         q, k, v = qkv.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        bias = self.bias[:, self.index].to(q.dtype).unsqueeze(0)
+        bias = self.bias.index_select(1, self.index.flatten()).to(q.dtype)
+        bias = bias.view(1, self.heads, *self.index.shape)
         if self.spatial:
             bias = bias if barriers is None else bias + barriers.to(q.dtype)
             mixed = F.scaled_dot_product_attention(k, q, v, bias, scale=1)

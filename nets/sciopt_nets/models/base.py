@@ -2,48 +2,80 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sciopt.arrays import Array, planes_first
+from sciopt.arrays import Array
 from sciopt.camera.measurement import Measurement
 from sciopt_nets.physics import TorchOperator
+
+#: What a network needs from classical code, by name. It runs on the CPU, without a gradient.
+Preparation = Callable[[Measurement], Mapping[str, Array]]
+
+
+def no_preparation(measurement: Measurement) -> dict[str, Array]:
+    return {}
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Normalised snapshots with one geometry. `noise` is each one's deviation, (batch, 1, 1)."""
+    """Normalised snapshots with one geometry, and what was prepared for each."""
 
-    y: Tensor
-    operator: TorchOperator
-    noise: Tensor
-    measurements: Sequence[Measurement] = ()
+    shifts: tuple[int, ...]
+    tensors: Mapping[str, Tensor]
 
     @classmethod
-    def of(cls, measurements: Sequence[Measurement], device: torch.device) -> Batch:
-        noise = [each.noise or 0.0 for each in measurements]
+    def of(
+        cls, measurements: Sequence[Measurement], prepare: Preparation = no_preparation
+    ) -> Batch:
+        arrays = [
+            {
+                "y": each.y,
+                "mask": each.operator.codes,
+                "noise": np.full((1, 1), each.noise or 0, np.float32),
+                **prepare(each),
+            }
+            for each in measurements
+        ]
+        stacks = {name: np.stack([each[name] for each in arrays]) for name in arrays[0]}
         return cls(
-            torch.from_numpy(np.stack([each.y for each in measurements])).to(device),
-            TorchOperator.of(*(each.operator for each in measurements)).to(device),
-            torch.tensor(noise, dtype=torch.float32, device=device).view(-1, 1, 1),
-            measurements,
+            measurements[0].operator.shifts,
+            {name: torch.from_numpy(stack).contiguous() for name, stack in stacks.items()},
         )
 
-    def solved_by(self, solver: Callable[[Measurement], Array]) -> Tensor:
-        """The cubes that a classical solver gives, without a gradient."""
-        cubes = np.stack([planes_first(solver(each)) for each in self.measurements])
-        return torch.from_numpy(np.ascontiguousarray(cubes)).to(self.y.device)
+    def to(self, device: torch.device) -> Batch:
+        moved = {name: each.to(device, non_blocking=True) for name, each in self.tensors.items()}
+        return Batch(self.shifts, moved)
+
+    def pin_memory(self) -> Batch:
+        """Torch's `DataLoader` calls this."""
+        return Batch(self.shifts, {name: each.pin_memory() for name, each in self.tensors.items()})
+
+    @property
+    def y(self) -> Tensor:
+        return self.tensors["y"]
+
+    @property
+    def noise(self) -> Tensor:
+        """Each snapshot's deviation, as (batch, 1, 1)."""
+        return self.tensors["noise"]
+
+    @cached_property
+    def operator(self) -> TorchOperator:
+        return TorchOperator(self.tensors["mask"], self.shifts)
 
 
 class Decoder(nn.Module):
     """A network from a `Batch` to cubes of (batch, planes, rows, columns).
 
-    `settings` are the constructor's arguments, which a weights file stores.
+    `settings` are the constructor's arguments, which a weights file stores. Training records
+    a step as a CUDA graph, so `decode` and `loss` must not move data to or from the CPU there.
     """
 
     method: ClassVar[str]
@@ -52,6 +84,7 @@ class Decoder(nn.Module):
     def __init__(self, **settings: Any) -> None:
         super().__init__()
         self.settings = settings
+        self.prepare: Preparation = no_preparation
 
     @property
     def planes(self) -> int | None:
@@ -61,15 +94,17 @@ class Decoder(nn.Module):
     def decode(self, batch: Batch) -> Tensor:
         raise NotImplementedError
 
-    def loss(self, batch: Batch, truth: Tensor, progress: float) -> Tensor:
+    def loss(self, batch: Batch, truth: Tensor, progress: Tensor | float) -> Tensor:
         """The training loss, `progress` (0..1) of the way through a run."""
         return log_error(self.decode(batch), truth)
 
-    def forward(self, batch: Batch, truth: Tensor | None = None, progress: float = 0.0) -> Tensor:
+    def forward(
+        self, batch: Batch, truth: Tensor | None = None, progress: Tensor | float = 0.0
+    ) -> Tensor:
         """The cubes; or, given the truth, the loss. Distributed training needs both in here."""
         return self.decode(batch) if truth is None else self.loss(batch, truth, progress)
 
 
 def log_error(estimate: Tensor, truth: Tensor) -> Tensor:
-    """The log of each cube's mean squared error, averaged: PSNR, with a floor for easy crops."""
-    return ((estimate - truth).square().mean((1, 2, 3)) + 6e-5).log().mean()
+    """The log of each plane's mean squared error, averaged: PSNR, with a floor for easy crops."""
+    return ((estimate - truth).square().mean((2, 3)) + 5e-5).log().mean()

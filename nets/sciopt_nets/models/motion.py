@@ -18,9 +18,10 @@ class Motion:
 
     def __init__(self, video: Tensor) -> None:
         batch, frames, self.rows, self.columns = video.shape
-        before = [min(1, frames - 1), *range(frames - 1)]
-        after = [*range(1, frames), max(frames - 2, 0)]
-        self.neighbours = torch.tensor([before, after], device=video.device).T.flatten()
+        # The first and last frames take their one neighbour twice.
+        index, last = torch.arange(frames, device=video.device), frames - 1
+        before, after = (index - 1).abs(), last - (last - index - 1).abs()
+        self.neighbours = torch.stack([before, after], 1).flatten().clamp(0, last)
         self.flow = video.new_zeros(batch * frames * 2, 2, self.rows // 4, self.columns // 4)
         self.grid: Tensor | None = None
 
@@ -58,7 +59,8 @@ class Motion:
 
     def _grid(self, level: int) -> Tensor:
         rows, columns = self.rows // level, self.columns // level
-        flow = self.flow * self.flow.new_tensor([2 / self.columns, 2 / self.rows]).view(2, 1, 1)
+        across, down = self.flow.unbind(1)
+        flow = torch.stack([across * (2 / self.columns), down * (2 / self.rows)], 1)
         if level < 4:
             flow = F.interpolate(flow, (rows, columns), mode="bilinear")
         flow[:, 0] += (2 * torch.arange(columns, device=flow.device) + 1) / columns - 1

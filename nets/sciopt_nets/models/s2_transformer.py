@@ -5,11 +5,14 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
+from sciopt.arrays import Array, planes_first
+from sciopt.camera.measurement import Measurement
 from sciopt.errors import MethodError
 from sciopt_nets.models.attention import BLOCKS, AttentionBlock
 from sciopt_nets.models.base import Batch, Decoder
 from sciopt_nets.models.layers import DETAIL_GAIN, blur, damped, pad_to
-from sciopt_solvers.start import spectral_start
+from sciopt_solvers.spectral_prior import spectral_prior
+from sciopt_solvers.start import warm_start
 
 MASK_AWARE = ("scalar", "pixel", "off")
 # On a CPU, this many windows at a time go through a whole block, and so stay in cache.
@@ -90,6 +93,8 @@ class S2Transformer(Decoder):
                 "and heads must divide channels."
             )
         self.window, self.mask_aware, self.warm = window, mask_aware, warm
+        if warm:
+            self.prepare = _prepare
         self.extractor = nn.Conv2d(planes * (1 + warm), channels, 3, padding=1)
         self.stages = nn.ModuleList(
             Stage(
@@ -106,7 +111,7 @@ class S2Transformer(Decoder):
     def decode(self, batch: Batch) -> Tensor:
         return self._cube_and_features(batch)[0]
 
-    def loss(self, batch: Batch, truth: Tensor, progress: float) -> Tensor:
+    def loss(self, batch: Batch, truth: Tensor, progress: Tensor | float) -> Tensor:
         """The mask-encoding loss (12) for half of a run, then the mask-aware loss (13)."""
         cube, features = self._cube_and_features(batch)
         error = (cube - truth).abs()
@@ -118,24 +123,20 @@ class S2Transformer(Decoder):
         difficulty = (
             encoded[..., : truth.shape[2], : truth.shape[3]] - truth * batch.operator.mask
         ).abs()
-        if progress < 0.5:
-            return FIRST_ALPHA * difficulty.mean() + error.mean()
+        first = FIRST_ALPHA * difficulty.mean()
         # The denominator is a weight: with a gradient, it would reward a worse encoding.
         divisor = difficulty.detach().mean()
         if self.mask_aware == "pixel":
             divisor = (divisor + difficulty.detach().mean(1, keepdim=True)) / 2
-        return (
-            SECOND_ALPHA * difficulty.mean()
-            + (BETA / (divisor + 1e-6) * error).mean()
-            + error.mean()
-        )
+        second = SECOND_ALPHA * difficulty.mean() + (BETA / (divisor + 1e-6) * error).mean()
+        return torch.where(torch.as_tensor(progress) < 0.5, first, second) + error.mean()
 
     def _cube_and_features(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The reconstruction, and the features that go into the last stage."""
         # Equation 3, scaled so that a half-open mask gives the scene's brightness.
         start = batch.operator.adjoint(batch.y) * (2 / len(batch.operator.shifts))
         if self.warm:
-            first = batch.solved_by(spectral_start)
+            first = batch.tensors["start"]
             start = torch.cat([start / 4, 2 * DETAIL_GAIN * (first - blur(blur(first)))], 1)
         features = self.extractor(
             pad_to(start, self.window).contiguous(memory_format=torch.channels_last)
@@ -157,6 +158,10 @@ class S2Transformer(Decoder):
         )
         apart = (zones != zones.mT).unsqueeze(1).repeat(count, 1, 1, 1)
         return torch.zeros_like(apart, dtype=features.dtype).masked_fill_(apart, -torch.inf)
+
+
+def _prepare(measurement: Measurement) -> dict[str, Array]:
+    return {"start": planes_first(warm_start(measurement, spectral_prior(measurement)))}
 
 
 def _windows(pixels: Tensor, side: int) -> Tensor:

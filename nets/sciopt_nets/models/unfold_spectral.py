@@ -8,15 +8,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sciopt.camera.spectra import cosine_basis
+from sciopt.arrays import Array, planes_first
+from sciopt.camera.measurement import Measurement
+from sciopt.camera.spectra import cosine_basis, smooth_basis
 from sciopt_nets.models.base import Batch, Decoder
 from sciopt_nets.models.layers import DETAIL_GAIN, UNet, blur, damped, mix, pad_to
-from sciopt_nets.models.smooth_step import SmoothStep
-from sciopt_nets.physics import TorchOperator
-from sciopt_solvers.start import spectral_start
+from sciopt_nets.models.smooth_step import SmoothStep, factored
+from sciopt_solvers.spectral_prior import spectral_prior
+from sciopt_solvers.spectral_tv import ITERATIONS
+from sciopt_solvers.start import warm_start
 
 # The most that a pixel gives to each of its four neighbours, in one step of diffusion.
 CONDUCTANCE = 0.2
+# The data step's covariance is this much that of the scene, and otherwise that of smooth spectra.
+SEEN = 0.8
 
 
 class Stage(nn.Module):
@@ -46,7 +51,7 @@ class UnfoldSpectral(Decoder):
 
     def __init__(
         self,
-        stages: int = 5,
+        stages: int = 8,
         terms: int = 12,
         widths: Sequence[int] = (48, 48, 48),
         depths: Sequence[int] = (2, 2, 1),
@@ -54,22 +59,18 @@ class UnfoldSpectral(Decoder):
         super().__init__(stages=stages, terms=terms, widths=widths, depths=depths)
         self.stages = nn.ModuleList(Stage(terms, widths, depths) for _ in range(stages))
         self.momenta = nn.Parameter(torch.full((stages,), 0.7))
-        self.terms = terms
+        self.terms, self.prepare = terms, _prepare
         self.multiple = max(4, 2 ** len(widths))
 
     def decode(self, batch: Batch) -> Tensor:
-        rows, columns = batch.y.shape[1], batch.operator.mask.shape[3]
-        mask, shifts = pad_to(batch.operator.mask, self.multiple), batch.operator.shifts
-        y = F.pad(batch.y, (0, mask.shape[3] - columns, 0, mask.shape[2] - rows))
-        step = SmoothStep(Batch(y, TorchOperator(mask, shifts), batch.noise))
-        bands = len(shifts)
-        cosines = torch.from_numpy(cosine_basis(bands)).to(y.device)
+        rows, columns = batch.operator.mask.shape[2:]
+        step, bands, cosines = SmoothStep(batch), len(batch.shifts), batch.tensors["cosines"][0]
         cosines = F.pad(cosines, (0, max(self.terms - bands, 0)))[:, : self.terms]
         # Scaled so that each component reaches the network at about the same strength.
-        strength = (1.0 + torch.arange(self.terms, device=y.device)) / bands**0.5
+        strength = (1.0 + torch.arange(self.terms, device=cosines.device)) / bands**0.5
         analyse, synthesise = (cosines * strength).T, cosines / (strength * DETAIL_GAIN)
 
-        cube = previous = pad_to(batch.solved_by(spectral_start), self.multiple)
+        cube = previous = pad_to(batch.tensors["start"], self.multiple)
         level = (blur(blur(cube.square().mean(1, keepdim=True))) + 0.01).sqrt()
         noise = (batch.noise / 2).sqrt().unsqueeze(1).expand_as(level)
         constants = [level.log() / 16 + 0.08, noise]
@@ -95,6 +96,16 @@ class UnfoldSpectral(Decoder):
             correction = mix(step.covariance, pull := step.pull(cube))
             cube = cube + correction
         return cube[..., :rows, :columns]
+
+
+def _prepare(measurement: Measurement) -> dict[str, Array]:
+    prior, smooth = spectral_prior(measurement), smooth_basis(measurement.planes)
+    covariance = SEEN * prior.basis @ prior.basis.T + (1 - SEEN) * smooth @ smooth.T
+    return {
+        "start": planes_first(warm_start(measurement, prior, ITERATIONS)),
+        "cosines": cosine_basis(measurement.planes),
+        **factored(measurement, covariance),
+    }
 
 
 def _edges(components: Tensor, level: Tensor) -> Tensor:

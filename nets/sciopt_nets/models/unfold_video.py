@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from sciopt.arrays import Array, planes_first
+from sciopt.camera.measurement import Measurement
 from sciopt_nets.models.base import Batch, Decoder
 from sciopt_nets.models.layers import DETAIL_GAIN, UNet, blur, damped, for_convolution, pad_to
 from sciopt_nets.models.motion import Motion
@@ -47,14 +49,14 @@ class UnfoldVideo(Decoder):
     def __init__(
         self,
         stages: int = 8,
-        widths: Sequence[int] = (32, 56),
-        depths: Sequence[int] = (2, 2),
+        widths: Sequence[int] = (32, 64, 64),
+        depths: Sequence[int] = (2, 2, 2),
         flow_stages: Sequence[int] = (0, 1, 3, 5),
     ) -> None:
         super().__init__(stages=stages, widths=widths, depths=depths, flow_stages=flow_stages)
         self.stages = nn.ModuleList(Stage(widths, depths) for _ in range(stages))
         self.log_damping = nn.Parameter(torch.full((stages,), 4.0))
-        self.flow_stages = flow_stages
+        self.flow_stages, self.prepare = flow_stages, _prepare
         self.multiple = max(4, 2 ** len(widths))
 
     def decode(self, batch: Batch) -> Tensor:
@@ -68,7 +70,7 @@ class UnfoldVideo(Decoder):
         constants = [(mask - mask.mean(1, keepdim=True)) / 3, (mask - 0.5) / 3, noise]
         constants = [for_convolution(each) for each in constants]
 
-        video = pad_to(batch.solved_by(warm_start), self.multiple)
+        video = pad_to(batch.tensors["start"], self.multiple)
         correction = torch.zeros_like(mask)
         motion, memory = Motion(video), list[Tensor]()
         for index, stage in enumerate(self.stages):
@@ -92,6 +94,10 @@ class UnfoldVideo(Decoder):
             correction = share * misfit.unsqueeze(1)
             video = video + correction
         return video[..., :rows, :columns]
+
+
+def _prepare(measurement: Measurement) -> dict[str, Array]:
+    return {"start": planes_first(warm_start(measurement))}
 
 
 def _still_picture(y: Tensor, exposure: Tensor) -> Tensor:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import numpy as np
 import torch
 from numpy.random import Generator
-from torch import Tensor
 
 from sciopt.arrays import Array
 from sciopt.camera.geometry import even_shifts
 from sciopt.camera.measurement import Measurement
 from sciopt.camera.operator import Operator
 from sciopt.camera.spectra import interpolation
-from sciopt_nets.models.base import Batch
+from sciopt_nets.models.base import Batch, Preparation
 from sciopt_nets.training.cameras import Example, capture, random_codes
 from sciopt_nets.training.corpus import Corpus
 from sciopt_nets.training.crops import as_light
@@ -24,13 +23,19 @@ VALIDATION_SIDE = 192
 
 
 class Batches:
-    """`codes` is the user's own mask, with planes first; without it, masks are random."""
+    """Batches on the CPU, each with its `truth` among its tensors.
 
-    def __init__(self, corpus: Corpus, kind: str, recipe: Recipe, codes: Array | None) -> None:
+    `codes` is the user's own mask, with planes first; without it, masks are random.
+    """
+
+    def __init__(
+        self, corpus: Corpus, kind: str, recipe: Recipe, codes: Array | None, prepare: Preparation
+    ) -> None:
+        self.prepare = prepare
         self.corpus, self.kind, self.recipe, self.codes = corpus, kind, recipe, codes
         self.scenes = (VideoScenes if kind == "video" else SpectralScenes)(corpus.training)
 
-    def training(self, random: Generator, device: torch.device) -> tuple[Batch, Tensor]:
+    def training(self, random: Generator) -> Batch:
         recipe = self.recipe
         planes, step = int(random.choice(recipe.planes)), int(random.choice(recipe.dispersions))
         count = recipe.batch
@@ -46,14 +51,14 @@ class Batches:
             )
             for _ in range(count)
         ]
-        return self._stacked(examples, device)
+        return self._stacked(examples)
 
-    def validation(self, device: torch.device) -> list[tuple[Batch, Tensor]]:
+    def validation(self) -> list[Batch]:
         """The middle of each held-out scene, noiseless, at the recipe's main geometry."""
         random, planes = np.random.default_rng(0), self.recipe.planes[0]
         batches = []
         for sizes in self.corpus.validation:
-            scene = sizes[1]
+            scene = sizes[len(sizes) // 2]
             shape = self._within_mask(
                 planes, *np.minimum(scene.shape[1:], VALIDATION_SIDE).tolist()
             )
@@ -67,7 +72,7 @@ class Batches:
                 grids = np.linspace(0, 1, len(scene)), np.linspace(0.18, 0.83, planes)
                 truth = np.tensordot(interpolation(*grids), scene, 1)
             operator = self._operator(random, shape, self.recipe.dispersions[0])
-            batches.append(self._stacked([capture(random, truth, operator, 0)], device))
+            batches.append(self._stacked([capture(random, truth, operator, 0)]))
         return batches
 
     def _within_mask(self, planes: int, rows: int, columns: int) -> tuple[int, int, int]:
@@ -83,11 +88,11 @@ class Batches:
             codes = self.codes[: shape[0], top : top + shape[1], left : left + shape[2]]
         return Operator(codes, even_shifts(step, shape[0]))
 
-    def _stacked(self, examples: list[Example], device: torch.device) -> tuple[Batch, Tensor]:
+    def _stacked(self, examples: list[Example]) -> Batch:
         blank = Measurement([[0.0]], [[[1.0]]], "video").altered(kind=self.kind)
         measurements = [
             blank.altered(y=each.y, operator=each.operator, noise=each.noise) for each in examples
         ]
-        return Batch.of(measurements, device), torch.from_numpy(
-            np.stack([each.truth for each in examples])
-        ).to(device)
+        batch = Batch.of(measurements, self.prepare)
+        truth = torch.from_numpy(np.stack([each.truth for each in examples])).contiguous()
+        return Batch(batch.shifts, {**batch.tensors, "truth": truth})

@@ -16,7 +16,7 @@ from sciopt.files.images import VIDEOS, frames_of
 from sciopt.files.scenes import LUMA, entries, load_scene
 
 # The shorter side, in pixels, at which scenes are kept. Shrinking hides compression artefacts.
-SIDES = {"video": (128, 200, 300), "spectral": (200, 256, 256, 360)}
+SIDES = {"video": (128, 200, 300), "spectral": (170, 200, 256, 300, 360)}
 LONGEST_CLIP = 160
 HELD_OUT = 8
 

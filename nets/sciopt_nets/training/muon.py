@@ -26,19 +26,25 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         (group,) = self.param_groups
+        weights = [weight for weight in group["params"] if weight.grad is not None]
+        for weight in weights:
+            if not self.state[weight]:
+                self.state[weight]["momentum"] = torch.zeros_like(weight)
+        gradients = [weight.grad for weight in weights]
+        momenta = [self.state[weight]["momentum"] for weight in weights]
+        torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
+        torch._foreach_mul_(weights, 1 - group["lr"] * WEIGHT_DECAY)
+        directions = torch._foreach_lerp(gradients, momenta, MOMENTUM)
         alike: dict[torch.Size, list[tuple[Tensor, Tensor]]] = defaultdict(list)
-        for weight in group["params"]:
-            if weight.grad is not None:
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                momentum.lerp_(weight.grad, 1 - MOMENTUM)
-                alike[weight.shape].append((weight, weight.grad.lerp(momentum, MOMENTUM)))
+        for weight, direction in zip(weights, directions, strict=True):
+            alike[weight.shape].append((weight, direction))
         for shape, pairs in alike.items():
-            updates = orthogonalised(torch.stack([update for _, update in pairs]).flatten(2))
-            length = group["lr"] * 0.2 * max(updates.shape[1:]) ** 0.5
-            for (weight, _), update in zip(pairs, updates, strict=True):
-                weight.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(
-                    update.reshape(shape), alpha=length
-                )
+            updates = orthogonalised(
+                torch.cat([each for _, each in pairs]).reshape(len(pairs), shape[0], -1)
+            )
+            updates = updates.float() * (group["lr"] * 0.2 * max(updates.shape[1:]) ** 0.5)
+            for (weight, _), update in zip(pairs, updates.reshape(-1, *shape), strict=True):
+                weight.sub_(update)
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:

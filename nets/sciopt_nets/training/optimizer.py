@@ -18,13 +18,14 @@ class Optimizer:
         for weight in model.parameters():
             is_matrix = name == "muon" and weight.ndim in (2, 4) and len(weight) >= 16
             (matrices if is_matrix else rest).append(weight)
-        self.parts: list[torch.optim.Optimizer] = [torch.optim.Adam(rest, fused=True)]
+        adam = torch.optim.Adam(rest, fused=True, capturable=rest[0].is_cuda)
+        self.parts: list[torch.optim.Optimizer] = [adam]
         # Muon's steps are a fifth of Adam's at one learning rate, so Adam beside it is slowed.
         self.shares = (0.25 if matrices else 1.0, 1.0)
         if matrices:
             self.parts.append(Muon(matrices))
 
-    def step(self, rate: float) -> None:
+    def step(self, rate: Tensor) -> None:
         """One update at `rate` times the learning rate."""
         for part, share in zip(self.parts, self.shares, strict=False):
             part.param_groups[0]["lr"] = rate * share * self.learning_rate

@@ -107,7 +107,7 @@ def train(
         model = _first_model(method, kind, settings, start or None, seed)
     if model.planes not in (None, *recipe.planes):
         raise InputError(f"These weights take {model.planes} planes, not {recipe.planes[0]}.")
-    batches = Batches(read_corpus(data, kind), kind, recipe, codes)
+    batches = Batches(read_corpus(data, kind), kind, recipe, codes, model.prepare)
     return run_loop(model, state, batches, run, plan, target, progress)
 
 

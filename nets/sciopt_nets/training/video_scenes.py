@@ -34,9 +34,9 @@ class VideoScenes:
     def _compose(self, random: Generator, shape: tuple[int, int, int]) -> Array:
         if random.random() < 0.45 and (crop := self._crop(random, shape)) is not None:
             return crop
-        video = self._layer(random, shape, speed=random.choice([0, 0, 0.3, 1]))[0]
+        video = self._layer(random, shape, speed=random.choice([0, 0, 0, 0.3, 1, 2.5]))[0]
         for _ in range(random.choice([0, 1, 1, 2])):
-            layer, cover = self._layer(random, shape, speed=random.choice([0.5, 1.2, 2.5]))
+            layer, cover = self._layer(random, shape, speed=random.choice([0.3, 0.6, 1.2, 2.5, 4]))
             video = torch.lerp(video, layer, cover)
         return video.numpy()
 
@@ -44,19 +44,22 @@ class VideoScenes:
         clip = pick(random, self.clips)
         if any(have < need for have, need in zip(clip.shape, shape, strict=True)):
             return None
+        # Without a blur, every second pixel aliases as one site of a Bayer sensor does.
+        if random.random() < 0.1 and min(clip.shape[1:]) >= 2 * max(shape[1:]):
+            clip = clip[:, ::2, ::2]
         return window(random, clip, shape)
 
     def _layer(
         self, random: Generator, shape: tuple[int, int, int], speed: float
     ) -> tuple[Tensor, Tensor]:
-        """A still picture that drifts, turns and zooms, and a blob that moves with it."""
+        """A still picture that drifts, turns, zooms and may bend, and a blob that moves with it."""
         frames, rows, columns = shape
         side = 2 * max(rows, columns)
         picture = torch.from_numpy(window(random, pick(random, self.clips), (1, side, side)))
         time = np.arange(frames) - (frames - 1) / 2
         drift = (random.normal(0, speed, 2) + np.outer(time, random.normal(0, speed / 25, 2))).T
         # As a complex number, one factor is both the turn and the zoom.
-        pose = np.exp(complex(random.uniform(0, 0.3), random.normal(0, 0.2)))
+        pose = np.exp(complex(random.uniform(-0.45, 0.3), random.normal(0, 0.2)))
         pose = pose * np.exp(complex(*random.normal(0, speed / 150, 2)) * time)
         affine = np.stack(
             [
@@ -65,7 +68,12 @@ class VideoScenes:
             ]
         ) / np.reshape(picture.shape[:0:-1], (2, 1, 1))
         theta = torch.from_numpy(affine.transpose(2, 0, 1)).float()
-        grid = F.affine_grid(theta, [frames, 1, rows, columns], False).view(1, -1, columns, 2)
+        grid = F.affine_grid(theta, [frames, 1, rows, columns], False)
+        if speed and random.random() < 0.35:
+            knots = random.normal(0, min(speed, 1.2) / side, (1, 2, *random.integers(2, 6, 2)))
+            bend = F.interpolate(torch.from_numpy(knots).float(), (rows, columns), mode="bicubic")
+            grid += torch.from_numpy(time).float().view(-1, 1, 1, 1) * bend.permute(0, 2, 3, 1)
+        grid = grid.view(1, -1, columns, 2)
         moved = F.grid_sample(picture[None], grid, "bicubic", "reflection", False)
         cells = random.integers(4, 10)
         field = torch.from_numpy(random.normal(-0.3, 1, (1, 1, cells, cells))).float()

@@ -20,6 +20,11 @@ JITTER = np.float32(1e-5)
 BLOCK = LANES
 
 
+def coupling_stride(shifts: tuple[int, ...]) -> int:
+    """Only sensor columns a multiple of this apart are coupled."""
+    return math.gcd(*shifts) or 1
+
+
 class BandedSystem:
     """Φ C Φᵀ + δ for `codes` of (planes or 1, rows, columns), dispersed along the columns."""
 
@@ -27,13 +32,12 @@ class BandedSystem:
         self, codes: Array, shifts: tuple[int, ...], covariance: Array, damping: float
     ) -> None:
         self.rows, columns = codes.shape[1:]
-        # Only sensor columns a multiple of `stride` apart are coupled.
-        self.stride = math.gcd(*shifts) or 1
+        self.stride = coupling_stride(shifts)
         width, diagonals = columns + max(shifts), max(shifts) // self.stride + 1
         self.blocks = -(-self.rows // BLOCK)
         self.factors = aligned_zeros(self.blocks, width, diagonals, BLOCK)
         offsets, covariance = np.array(shifts), np.ascontiguousarray(covariance, np.float32)
-        lanes = self._as_lanes(codes)
+        lanes = _as_lanes(codes)
 
         def factor(block: int) -> None:
             bands = self.factors[block]
@@ -42,22 +46,21 @@ class BandedSystem:
 
         in_parallel(factor, range(self.blocks))
 
-    def solve(self, misfit: Array) -> Array:
-        """(Φ C Φᵀ + δ)⁻¹ times a sensor image of (rows, columns)."""
-        lanes = self._as_lanes(misfit[None])[:, 0]
-        in_parallel(
-            lambda block: substitute(self.factors[block], self.stride, lanes[block]),
-            range(self.blocks),
-        )
-        return lanes.transpose(0, 2, 1).reshape(-1, misfit.shape[1])[: self.rows]
 
-    def _as_lanes(self, planes: Array) -> Array:
-        """(planes, rows, columns) to (blocks, planes, columns, rows of the block)."""
-        lanes = aligned_zeros(self.blocks, len(planes), planes.shape[2], BLOCK)
-        for block, target in enumerate(lanes):
-            part = planes[:, block * BLOCK : (block + 1) * BLOCK]
-            target[..., : part.shape[1]] = part.transpose(0, 2, 1)
-        return lanes
+def solve_banded(factors: Array, stride: int, misfit: Array) -> Array:
+    """(Φ C Φᵀ + δ)⁻¹ times a sensor image of (rows, columns), given a system's `factors`."""
+    lanes = _as_lanes(misfit[None])[:, 0]
+    in_parallel(lambda block: substitute(factors[block], stride, lanes[block]), range(len(lanes)))
+    return lanes.transpose(0, 2, 1).reshape(-1, misfit.shape[1])[: len(misfit)]
+
+
+def _as_lanes(planes: Array) -> Array:
+    """(planes, rows, columns) to (blocks, planes, columns, rows of the block)."""
+    lanes = aligned_zeros(-(-planes.shape[1] // BLOCK), len(planes), planes.shape[2], BLOCK)
+    for block, target in enumerate(lanes):
+        part = planes[:, block * BLOCK : (block + 1) * BLOCK]
+        target[..., : part.shape[1]] = part.transpose(0, 2, 1)
+    return lanes
 
 
 @kernel
