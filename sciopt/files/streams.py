@@ -62,6 +62,11 @@ class ArrayStream:
             with self.partial.open("r+b") as file:
                 file.seek(self.offsets[len(self.finished)])
                 file.write(block.data)
+                file.flush()
+                # On the disk before the journal says so, or a power cut would leave a silent gap.
+                os.fsync(file.fileno())
+                if hasattr(os, "posix_fadvise"):  # Reusing the cache's pages beats taking new ones.
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             with self.journal.open("ab") as journal:
                 journal.write(f"{stamp}\n".encode())
         self.finished.append(stamp)
