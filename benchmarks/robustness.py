@@ -63,11 +63,14 @@ def geometry():
 
 
 def colour():
-    m = sciopt.simulate(DATA / "video/colour/motorbike", frames=8, bayer="RGGB").snapshot(0)
-    raw = np.empty(m.operator.cube_shape, np.float32)
-    for site in SITES:
-        raw[site] = baseline(m.y[site] / 255, m.mask[site], m.operator.shifts, "video") * 255
-    rgb = np.stack([demosaic(raw[..., frame], "RGGB") for frame in range(8)], -1)
+    m = sciopt.simulate(DATA / "video/colour/motorbike", frames=8, bayer="RGGB")
+    frames = []
+    for each in m.snapshots():
+        raw = np.empty(each.operator.cube_shape, np.float32)
+        for site in SITES:
+            raw[site] = baseline(each.y[site] / 255, each.mask[site], m.operator.shifts, "video")
+        frames += [demosaic(255 * raw[..., frame], "RGGB") for frame in range(8)]
+    rgb = np.stack(frames, -1)
     heading("motorbike, RGGB", "RGB PSNR")
     row("baseline per Bayer channel", f"{sciopt.score(rgb, m).psnr:.2f}")
     for method in ("gap-tv", "auto"):
