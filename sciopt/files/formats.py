@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from sciopt.errors import FileError
-from sciopt.files import images, variables
+from sciopt.files import array_files, folders, images, tiffs
 from sciopt.files.variables import Contents, reading
 
 HDF5 = (".h5", ".hdf5")
 READERS: dict[str, Callable[[Path], Contents]] = {
-    ".mat": variables.open_mat,
-    ".npy": variables.open_npy,
-    ".npz": variables.open_npz,
-    **dict.fromkeys(HDF5, variables.open_hdf5),
+    ".mat": array_files.open_mat,
+    ".npy": array_files.open_npy,
+    ".npz": array_files.open_npz,
+    **dict.fromkeys(HDF5, array_files.open_hdf5),
     **dict.fromkeys(images.PICTURES + images.VIDEOS, images.open_video),
-    **dict.fromkeys(images.TIFFS, images.open_tiff),
+    **dict.fromkeys(tiffs.TIFFS, tiffs.open_tiff),
     ".png": images.open_png,
     ".hdr": images.open_envi,
 }
@@ -25,11 +26,15 @@ READERS: dict[str, Callable[[Path], Contents]] = {
 def open_file(path: Path) -> Contents:
     if not path.exists():
         raise FileError(f"There is no file {path}. Check the path.")
-    reader = images.open_folder if path.is_dir() else READERS.get(path.suffix.lower())
+    reader = folders.open_folder if path.is_dir() else READERS.get(path.suffix.lower())
     if reader is None:
         raise FileError(f"Cannot read {path}: its suffix is unknown. Use {', '.join(READERS)}.")
     with reading(path):
-        return reader(path)
+        contents = reader(path)
+    if contents.header:
+        return contents
+    squeezed = {name: each.squeezed() for name, each in contents.variables.items()}
+    return replace(contents, variables=squeezed)
 
 
 def files_of(path: Path) -> tuple[Path, ...]:

@@ -1,9 +1,7 @@
-"""Reading pictures, stacks, folders of frames, video files and ENVI cubes."""
+"""Reading pictures, video files and ENVI cubes."""
 
 from __future__ import annotations
 
-import math
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,13 +9,10 @@ from typing import Any
 import numpy as np
 
 from sciopt.arrays import Array, planes_last, require_memory
-from sciopt.errors import FileError
 from sciopt.files.variables import HEADER, Contents, Variable, parse_header, reading
 
-TIFFS = (".tif", ".tiff")
-PICTURES = (".png", ".bmp", ".jpg", ".jpeg", ".pgm", *TIFFS)
+PICTURES = (".png", ".bmp", ".jpg", ".jpeg", ".pgm")
 VIDEOS = (".mp4", ".mkv", ".avi", ".mov", ".webm", ".gif")
-FOLDER_HEADER = f"{HEADER}.json"
 
 
 def frames_of(path: Path) -> Iterator[Array]:
@@ -25,23 +20,26 @@ def frames_of(path: Path) -> Iterator[Array]:
     import av
 
     with reading(path), path.open("rb") as stream, av.open(stream, "r") as container:
-        for frame in container.decode(video=0):
-            parts = frame.format.components
-            grey = len(parts) < 3 and not frame.format.has_palette
-            deep = parts[0].bits > 8
-            layout = (("rgb24", "rgb48le"), ("gray", "gray16le"))[grey][deep]
-            yield frame.to_ndarray(format=layout)
+        video, reached = container.streams.video[0], 0.0
+        for packet in container.demux():
+            if (start := packet.dts if packet.pts is None else packet.pts) is not None:
+                end = (start + (packet.duration or 0)) * packet.time_base
+                reached = max(reached, float(end))
+            if packet.stream is video:
+                yield from map(_pixels, packet.decode())
+        # FFmpeg stops without an error where a file was cut short.
+        missing = (container.duration or 0) / av.time_base - reached
+        if path.suffix.lower() in VIDEOS and missing * (video.average_rate or 1) > 1.5:
+            raise ValueError(f"its last {missing:.2g} seconds are missing")
+        if path.suffix.lower() == ".gif" and not path.read_bytes().rstrip(b"\0").endswith(b";"):
+            raise ValueError("its end mark is missing")
 
 
-def frame_files(folder: Path) -> list[Path]:
-    """The pictures in a folder, in numeric order: 2.png comes before 10.png."""
-
-    def order(path: Path) -> list[Any]:
-        pieces = re.split(r"(\d+(?:\.\d+)?(?=nm)|\d+)", path.stem.lower())
-        return [float(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
-
-    files = (file for file in folder.iterdir() if not file.name.startswith("."))
-    return sorted((file for file in files if file.suffix.lower() in PICTURES), key=order)
+def _pixels(frame: Any) -> Array:
+    parts = frame.format.components
+    grey, deep = len(parts) < 3 and not frame.format.has_palette, parts[0].bits > 8
+    layout = (("rgb24", "rgb48le"), ("gray", "gray16le"))[grey][deep]
+    return np.asarray(frame.to_ndarray(format=layout))
 
 
 def open_video(path: Path) -> Contents:
@@ -50,7 +48,7 @@ def open_video(path: Path) -> Contents:
     for frame in frames_of(path):
         frames.append(frame)
         require_memory((len(frames), frame.size), f"The video {path}", "Cut it shorter.")
-    return Contents(path, {"frames": Variable.of(_stacked(frames))})
+    return Contents(path, {"frames": Variable.of(stacked(frames))})
 
 
 def open_png(path: Path) -> Contents:
@@ -66,60 +64,6 @@ def open_png(path: Path) -> Contents:
     rows, columns = header["plane_shape"]
     cells = [sheet[top : top + rows, left : left + columns] for top, left in header["corners"]]
     return Contents(path, {"cube": Variable.of(planes_last(np.stack(cells)))}, header)
-
-
-def open_tiff(path: Path) -> Contents:
-    import tifffile
-
-    def read(index: tuple[slice, ...] = (slice(None),)) -> Array:
-        with reading(path), tifffile.TiffFile(path) as file:
-            return _stacked([_page(page) for page in file.pages[index[-1]]])
-
-    with tifffile.TiffFile(path) as file:
-        count, first = len(file.pages), file.pages.first
-        metadata = (file.shaped_metadata or [{}])[0]
-        if math.prod(file.series[0].shape) > count * math.prod(first.shape):
-            raise ValueError("some of its pages are missing")
-    header = parse_header(metadata.get(HEADER), path)
-    if count == 1 or first.ndim > 2:
-        require_memory((count, *first.shape), f"The stack {path}")
-        return Contents(path, {"frames": Variable.of(read())}, header)
-    return Contents(path, {"frames": Variable((*first.shape, count), read, read)}, header)
-
-
-def open_folder(folder: Path) -> Contents:
-    """One picture a plane. Names such as `450nm.png` give the wavelengths."""
-    files = frame_files(folder)
-    if not files:
-        raise FileError(
-            f"{folder} holds no pictures. A folder needs one PNG or TIFF for each plane."
-        )
-    first = _picture(files[0])
-
-    def read(index: tuple[slice, ...] = (slice(None),)) -> Array:
-        pictures = []
-        for file in files[index[-1]]:
-            pictures.append(_picture(file))
-            if (pictures[-1].shape[:2], pictures[-1].dtype) != (first.shape[:2], first.dtype):
-                raise FileError(
-                    f"{file} is {pictures[-1].shape} {pictures[-1].dtype}, but {files[0].name} is "
-                    f"{first.shape} {first.dtype}. Keep only the planes of one capture in the "
-                    "folder."
-                )
-        return _stacked(pictures)
-
-    if first.ndim == 2:
-        variables = {"frames": Variable((*first.shape, len(files)), read, read)}
-    else:
-        require_memory((len(files), first.size), f"The folder {folder}")
-        variables = {"frames": Variable.of(read())}
-    bands = [re.search(r"(\d+(?:\.\d+)?)[ _]?nm", file.stem.lower()) for file in files]
-    if all(bands):
-        variables["wavelengths"] = Variable.of(np.array([float(band[1]) for band in bands if band]))
-    note = folder / FOLDER_HEADER
-    return Contents(
-        folder, variables, parse_header(note.read_text() if note.exists() else None, folder)
-    )
 
 
 def open_envi(path: Path) -> Contents:
@@ -138,26 +82,7 @@ def open_envi(path: Path) -> Contents:
     return Contents(path, variables, parse_header(text, path))
 
 
-def _picture(path: Path) -> Array:
-    if path.suffix.lower() not in TIFFS:
-        return next(frames_of(path))
-    import tifffile
-
-    with reading(path), tifffile.TiffFile(path) as file:
-        return _page(file.pages.first)
-
-
-def _page(page: Any) -> Array:
-    """A TIFF page with its samples last. Alpha is dropped."""
-    pixels: Array = page.asarray()
-    if pixels.ndim == 2:
-        return pixels
-    pixels = np.moveaxis(pixels, page.axes.index("S"), -1)
-    alphas = sum(sample in (1, 2) for sample in page.extrasamples)
-    return pixels[..., : pixels.shape[-1] - alphas]
-
-
-def _stacked(frames: Sequence[Array]) -> Array:
+def stacked(frames: Sequence[Array]) -> Array:
     """Frames along the last axis. Grey pictures that were saved as RGB become grey again."""
     if all(frame.ndim == 2 or (frame == frame[..., :1]).all() for frame in frames):
         frames = [frame if frame.ndim == 2 else frame[..., 0] for frame in frames]

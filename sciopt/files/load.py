@@ -20,7 +20,7 @@ from sciopt.errors import FileError, InputError
 from sciopt.files import names
 from sciopt.files.formats import files_of, open_file
 from sciopt.files.scenes import stored_wavelengths, to_grey
-from sciopt.files.variables import Contents, Variable
+from sciopt.files.variables import Contents, Variable, own_name
 
 log = logging.getLogger("sciopt")
 
@@ -61,7 +61,7 @@ def load(
     camera = _stored_camera(
         contents, {key: value for key, value in camera.items() if value is not None}
     )
-    if y_name.lower() == "meas_bayer" and "bayer" not in camera:
+    if own_name(y_name) == "meas_bayer" and "bayer" not in camera:
         raise FileError(
             f"{path} holds Bayer snapshots, but not their pattern. Give bayer= (--bayer): one of "
             f"{', '.join(PATTERNS)}."
@@ -77,7 +77,7 @@ def load(
         holder = contents if mask is None else open_file(Path(mask))
         mask_name = _mask_name(holder, mask_name)
         mask = holder.read(mask_name)
-        if mask_name.lower() == "mask_3d_shift":
+        if own_name(mask_name) == "mask_3d_shift":
             camera.setdefault("kind", "spectral")
     stored, mask = _with_planes_last(contents.variables[y_name], as_numeric(mask, "mask"), camera)
     y = _snapshots(replace(contents, variables={y_name: stored}), y_name)
@@ -112,9 +112,7 @@ def load(
 
 def holds_snapshots(path: Path) -> bool:
     """Whether a file is a capture by its variables' names, and not a scene or a result."""
-    return any(
-        name.rpartition("/")[2].lower() in names.SNAPSHOT for name in open_file(path).variables
-    )
+    return any(own_name(name) in names.SNAPSHOT for name in open_file(path).variables)
 
 
 def _shots(source: Source | None, role: str) -> ArrayLike | None:
@@ -153,7 +151,10 @@ def _with_planes_last(y: Variable, mask: Array, camera: dict[str, Any]) -> tuple
     dispersed = any(
         camera.get(hint) is not None for hint in ("step", "bands", "wavelengths", "shifts")
     )
-    for each_y, each_mask in product(ys, masks) if min(len(y.shape), mask.ndim) >= 2 else ():
+    # tifffile makes a page of each row of a (rows, columns, planes) array.
+    by_rows = [(y, mask.transpose(2, 0, 1))] if mask.ndim == 3 else []
+    pairs = [*product(ys, masks), *by_rows] if min(len(y.shape), mask.ndim) >= 2 else []
+    for each_y, each_mask in pairs:
         spare = np.subtract(each_y.shape[:2], each_mask.shape[:2])
         if spare[1 - axis] == 0 and (
             spare[axis] >= 0 if dispersed or mask.ndim == 2 else spare[axis] == 0

@@ -14,6 +14,7 @@ from sciopt.files import names
 from sciopt.files.formats import files_of, open_file
 from sciopt.files.images import VIDEOS
 from sciopt.files.scenes import stored_wavelengths
+from sciopt.files.variables import own_name
 from sciopt.solving.result import Result
 
 
@@ -29,7 +30,8 @@ def load_result(
     header = contents.header
     name = contents.require("cube", names.ESTIMATE, cube_name, (*names.SNAPSHOT, *names.MASK))
     stored = contents.read(name)
-    if name.lower() == "pred" and stored.ndim == 4:
+    if own_name(name) == "pred":
+        stored = stored if stored.ndim == 4 else stored[None]
         if scene not in range(len(stored)) and (scene is not None or len(stored) > 1):
             raise FileError(f"{path} holds {len(stored)} scenes. Pick one with scene=, from 0.")
         stored = stored[scene or 0]

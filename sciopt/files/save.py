@@ -15,8 +15,9 @@ from sciopt.camera.measurement import Measurement
 from sciopt.errors import FileError
 from sciopt.files import pictures
 from sciopt.files.atomic import check_target, written_whole
+from sciopt.files.folders import FOLDER_HEADER
 from sciopt.files.formats import HDF5, files_of
-from sciopt.files.images import FOLDER_HEADER, TIFFS
+from sciopt.files.tiffs import TIFFS
 from sciopt.files.variables import HEADER, header_text
 from sciopt.solving.result import Result
 

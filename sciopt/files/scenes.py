@@ -10,8 +10,9 @@ import numpy as np
 from sciopt.arrays import Array, as_numeric, planes_first, planes_last
 from sciopt.camera.spectra import as_wavelengths
 from sciopt.files import names
+from sciopt.files.folders import frame_files
 from sciopt.files.formats import READERS, files_of, open_file
-from sciopt.files.images import PICTURES, TIFFS, frame_files
+from sciopt.files.images import PICTURES
 from sciopt.files.variables import Contents
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -47,7 +48,7 @@ def stored_wavelengths(contents: Contents) -> Array | None:
 
 def entries(folder: Path) -> list[Path]:
     """The scenes or captures in a folder: its data files, and its folders of frames."""
-    stacks = {*READERS} - {*PICTURES} | {*TIFFS}
+    stacks = {*READERS} - {*PICTURES}
     return sorted(
         path
         for path in folder.iterdir()

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import json
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -41,21 +39,40 @@ class Variable:
             part and (lambda index: part(tuple(index[axis] for axis in back)).transpose(order)),
         )
 
+    def squeezed(self) -> Variable:
+        """Without spare axes, such as MATLAB's one colour channel or PyTorch's batch of one."""
+        spare = [axis for axis, length in enumerate(self.shape[:-1]) if length == 1]
+        if len(self.shape) <= 3 or not spare:
+            return self
+        part, axis = self.part, spare[0]
+        return Variable(
+            self.shape[:axis] + self.shape[axis + 1 :],
+            lambda: self.whole().squeeze(axis),
+            part
+            and (lambda index: part((*index[:axis], slice(None), *index[axis:])).squeeze(axis)),
+        ).squeezed()
+
 
 @dataclass(frozen=True)
 class Contents:
-    """A file's variables. `header` is what sciopt wrote about them, if it made the file."""
+    """A file's variables. `header` is what sciopt wrote about them, if it made the file.
+
+    `hints` are sentences on what else the file holds, for when a variable is not found.
+    """
 
     path: Path
     variables: dict[str, Variable]
     header: dict[str, Any] = field(default_factory=dict)
+    hints: Sequence[str] = ()
 
     def find(self, role: str, known: Sequence[str], chosen: str | None = None) -> str | None:
         """The variable that plays `role`: the `chosen` one, or the only one of a known name."""
         wanted = {name.lower() for name in ([chosen] if chosen else known)}
         if chosen in self.variables:
             return chosen
-        found = [name for name in self.variables if name.rpartition("/")[2].lower() in wanted]
+        found = [name for name in self.variables if own_name(name) in wanted]
+        # Scripts save their settings too: `mask` goes before `para/mask`.
+        found = [name for name in found if "/" not in name] or found
         if len(found) > 1:
             raise self.unclear(role, f"has several candidates for the {role}: {', '.join(found)}")
         if chosen and not found:
@@ -71,9 +88,9 @@ class Contents:
         ]
         if name := self.find(role, known, chosen):
             return name
-        if len(pictures) == 1 and pictures[0].lower() not in taken:
+        if len(pictures) == 1 and own_name(pictures[0]) not in taken:
             return pictures[0]
-        if len(self.variables) == 1 and next(iter(self.variables)).lower() not in taken:
+        if len(self.variables) == 1 and own_name(next(iter(self.variables))) not in taken:
             return next(iter(self.variables))
         raise self.unclear(role, f"has no {role} under a known name ({', '.join(known)})")
 
@@ -87,8 +104,13 @@ class Contents:
         option = {"snapshot": "y"}.get(role, role)
         return FileError(
             f"{self.path} {problem}. It holds: {listed or 'no arrays'}. "
-            f"Name the {role} with {option}_name= (--{option}-name)."
+            + " ".join([*self.hints, f"Name the {role} with {option}_name= (--{option}-name)."])
         )
+
+
+def own_name(name: str) -> str:
+    """In lower case, without the struct or group that holds the variable."""
+    return name.rpartition("/")[2].lower()
 
 
 @contextmanager
@@ -123,70 +145,3 @@ def parse_header(text: str | None, path: Path) -> dict[str, Any]:
             f"{path} has format {header['format']}, from a newer sciopt. Upgrade sciopt."
         )
     return header
-
-
-def open_mat(path: Path) -> Contents:
-    from scipy.io import matlab
-
-    if matlab.matfile_version(str(path))[0] == 2:
-        return open_hdf5(path)
-
-    def read(name: str) -> Array:
-        return np.asarray(matlab.loadmat(str(path), variable_names=[name])[name])
-
-    listing = matlab.whosmat(str(path))
-    variables = {
-        name: Variable(shape, partial(read, name))
-        for name, shape, matlab_class in listing
-        if matlab_class not in ("char", "cell", "struct", "object", "function", "sparse")
-    }
-    ours = any(name == HEADER and matlab_class == "char" for name, _, matlab_class in listing)
-    return Contents(path, variables, parse_header(read(HEADER).item() if ours else None, path))
-
-
-def open_hdf5(path: Path) -> Contents:
-    import h5py
-
-    def read(name: str, index: Any = ()) -> Array:
-        with reading(path), h5py.File(path, "r") as file:
-            return np.asarray(file[name][index])
-
-    def visit(name: str, node: Any) -> None:
-        if isinstance(node, h5py.Dataset) and node.dtype.kind in "biufc" and name[0] != "#":
-            variable = Variable(node.shape, partial(read, name), partial(read, name))
-            # MATLAB stores arrays with all axes reversed.
-            flipped = "MATLAB_class" in node.attrs or path.suffix.lower() == ".mat"
-            variables[name] = variable.transposed(range(node.ndim)[::-1]) if flipped else variable
-
-    variables: dict[str, Variable] = {}
-    with h5py.File(path, "r") as file:
-        file.visititems(visit)
-        return Contents(path, variables, parse_header(file.attrs.get(HEADER), path))
-
-
-def open_npy(path: Path) -> Contents:
-    def read(index: Any = ()) -> Array:
-        return np.array(np.load(path, mmap_mode="r")[index])
-
-    return Contents(path, {"array": Variable(np.load(path, mmap_mode="r").shape, read, read)})
-
-
-def open_npz(path: Path) -> Contents:
-    def read(name: str) -> Array:
-        with np.load(path) as archive:
-            return np.asarray(archive[name])
-
-    variables = {}
-    with zipfile.ZipFile(path) as archive:
-        for member in archive.namelist():
-            with archive.open(member) as stream:
-                old = np.lib.format.read_magic(stream) == (1, 0)
-                parse = (
-                    np.lib.format.read_array_header_1_0
-                    if old
-                    else np.lib.format.read_array_header_2_0
-                )
-                name = member.removesuffix(".npy")
-                variables[name] = Variable(parse(stream)[0], partial(read, name))
-    text = read(HEADER).item() if variables.pop(HEADER, None) else None
-    return Contents(path, variables, parse_header(text, path))

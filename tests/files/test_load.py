@@ -1,11 +1,13 @@
 from pathlib import Path
 
+import av
 import h5py
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
 from scipy.io import savemat
+from scipy.sparse import csc_array
 from spectral.io import envi
 
 import sciopt
@@ -139,11 +141,117 @@ def test_pictures_keep_their_depth(video, suffix, dtype):
     assert np.array_equal(m.mask, video.mask)
 
 
+@pytest.mark.parametrize("name", ["y.png", "y.tif"])
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "LA", "P"])
-def test_a_grey_picture_saved_in_another_mode_is_the_same(video, mode):
+def test_a_grey_picture_saved_in_another_mode_is_the_same(video, mode, name):
     y = (video.y * 30).astype(np.uint8)
-    Image.fromarray(y).convert(mode).save("y.png")
-    assert np.array_equal(sciopt.load("y.png", video.mask).y, y)
+    Image.fromarray(y).convert("RGB").convert(mode, palette=Image.Palette.ADAPTIVE).save(name)
+    assert np.array_equal(sciopt.load(name, video.mask).y, y)
+
+
+def save_with_pillow(planes, **options):
+    first, *rest = map(Image.fromarray, planes)
+    first.save("mask.tif", save_all=True, append_images=rest, **options)
+
+
+def save_with_thumbnail(planes):
+    with tifffile.TiffWriter("mask.tif") as file:
+        for plane in planes:
+            file.write(plane, metadata=None)
+        file.write(planes[0, ::4, ::4], subfiletype=1, metadata=None)
+
+
+TIFF_WRITERS = {
+    "lzw": lambda planes: save_with_pillow(planes, compression="tiff_lzw"),
+    "fax": lambda planes: save_with_pillow(planes > 0, compression="group4"),
+    "white is zero": lambda planes: tifffile.imwrite(
+        "mask.tif", 255 - planes, photometric="miniswhite", metadata=None
+    ),
+    "one bit, white is zero": lambda planes: tifffile.imwrite(
+        "mask.tif", planes == 0, photometric="miniswhite", metadata=None
+    ),
+    "tifffile's booleans": lambda planes: tifffile.imwrite("mask.tif", planes > 0),
+    "large ImageJ stack": lambda planes: tifffile.imwrite(
+        "mask.tif", planes, imagej=True, truncate=True
+    ),
+    "a page a row": lambda planes: tifffile.imwrite("mask.tif", np.moveaxis(planes, 0, 2)),
+    "thumbnail": save_with_thumbnail,
+}
+
+
+@pytest.mark.parametrize("form", TIFF_WRITERS)
+def test_every_form_of_tiff_gives_the_same_mask(video, form):
+    TIFF_WRITERS[form](np.moveaxis(255 * video.mask, 2, 0).astype(np.uint8))
+    np.save("y.npy", video.y)
+    mask = sciopt.load("y.npy", "mask.tif").mask
+    assert np.array_equal(mask / mask.max(), video.mask)
+
+
+@pytest.mark.parametrize("form", ["lzw", "large ImageJ stack", "tifffile's booleans"])
+def test_half_a_stack_is_refused(video, form):
+    TIFF_WRITERS[form](np.moveaxis(255 * video.mask, 2, 0).astype(np.uint8))
+    whole = Path("mask.tif").read_bytes()
+    Path("mask.tif").write_bytes(whole[: len(whole) // 2])
+    np.save("y.npy", video.y)
+    with pytest.raises(sciopt.FileError, match="truncated"):
+        sciopt.load("y.npy", "mask.tif")
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels"),
+    [("a.mkv", "ffv1", "gray"), ("a.avi", "ffv1", "gray"), ("a.gif", "gif", "rgb8")],
+)
+def test_half_a_video_is_refused(name, codec, pixels):
+    with av.open(name, "w") as file:
+        stream = file.add_stream(codec, 12, width=32, height=32, pix_fmt=pixels)
+        for frame in np.random.default_rng(0).integers(256, size=(24, 32, 32, 3), dtype=np.uint8):
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
+        file.mux(stream.encode())
+    assert sciopt.load_scene(name).cube.shape[-1] == 24
+    whole = Path(name).read_bytes()
+    Path(name).write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(sciopt.FileError, match="truncated"):
+        sciopt.load_scene(name)
+
+
+def test_arrays_in_a_struct_are_found_after_those_at_the_top(video):
+    settings = {"meas": video.y, "optics": {"mask": video.mask}, "note": "bench 2"}
+    savemat("inside.mat", {"data": settings})
+    savemat("both.mat", {"data": settings, "mask": 1 - video.mask})
+    assert np.array_equal(sciopt.load("inside.mat").y, video.y)
+    assert np.array_equal(sciopt.load("inside.mat").mask, video.mask)
+    assert np.array_equal(sciopt.load("both.mat").mask, 1 - video.mask)
+
+
+@pytest.mark.parametrize(("form", "advice"), [("cell", r"cat\(3, mask"), ("sparse", r"full\(mask")])
+def test_a_mask_that_is_no_plain_array_is_named(video, form, advice):
+    cell = np.array([np.eye(2), np.eye(3)], object)
+    savemat("v5.mat", {"meas": video.y, "mask": cell if form == "cell" else csc_array(np.eye(4))})
+    save_v73("v73.mat", {"meas": video.y})
+    with h5py.File("v73.mat", "a") as file:
+        if form == "cell":
+            file.create_dataset("mask", (2, 1), h5py.ref_dtype)
+            file["mask"].attrs["MATLAB_class"] = np.bytes_("cell")
+        else:
+            file["mask/data"] = np.ones(4)
+            file["mask"].attrs["MATLAB_sparse"] = 4
+    for name in ("v5.mat", "v73.mat"):
+        with pytest.raises(sciopt.FileError, match=advice):
+            sciopt.load(name)
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize(
+    "stored", [lambda a: a[:, :, None], lambda a: np.moveaxis(a, 2, 0)[None, :, None]]
+)
+def test_spare_axes_are_dropped(video, stored, streamed, monkeypatch):
+    if streamed:
+        monkeypatch.setattr("sciopt.files.load.BLOCK_PIXELS", 1)
+    y = np.stack([video.y, 2 * video.y, 3 * video.y], 2)
+    save_hdf5("a.h5", {"meas": stored(y), "mask": stored(video.mask)})
+    m = sciopt.load("a.h5")
+    assert np.array_equal(m.mask, video.mask)
+    assert np.array_equal(m.snapshot(2).y, 3 * video.y)
 
 
 def test_frames_are_read_in_numeric_order():
