@@ -45,6 +45,8 @@ def main():
         unit = None
         for spec in ["baseline", *(arguments.methods or methods_for(kind))]:
             ((method, options),) = method_list([spec])
+            if method in sciopt.methods() and kind not in sciopt.methods()[method].kinds:
+                continue
             (scores, seconds), peak = in_fresh_process(
                 measure, arguments.data, kind, method, options
             )
