@@ -51,7 +51,7 @@ class UnfoldSpectral(Decoder):
 
     def __init__(
         self,
-        stages: int = 8,
+        stages: int = 5,
         terms: int = 12,
         widths: Sequence[int] = (48, 48, 48),
         depths: Sequence[int] = (2, 2, 1),

@@ -49,8 +49,8 @@ class UnfoldVideo(Decoder):
     def __init__(
         self,
         stages: int = 8,
-        widths: Sequence[int] = (32, 64, 64),
-        depths: Sequence[int] = (2, 2, 2),
+        widths: Sequence[int] = (32, 56),
+        depths: Sequence[int] = (2, 2),
         flow_stages: Sequence[int] = (0, 1, 3, 5),
     ) -> None:
         super().__init__(stages=stages, widths=widths, depths=depths, flow_stages=flow_stages)
@@ -81,11 +81,9 @@ class UnfoldVideo(Decoder):
             changes = (other - video for other in (still, *motion.aligned(video, mode)))
             details = [1.5 * (video - blur(blur(video))), 2 * correction, *changes]
             views = torch.stack(
-                [*constants, *(for_convolution(d.mul_(DETAIL_GAIN)) for d in details)], 2
-            ).flatten(0, 1)
-            output, memory = stage(
-                views.contiguous(memory_format=torch.channels_last), memory, frames
+                [*constants, *(for_convolution(d.mul_(DETAIL_GAIN)) for d in details)], -1
             )
+            output, memory = stage(views.flatten(0, 1).permute(0, 3, 1, 2), memory, frames)
             change, log_variance = output.unflatten(0, (-1, frames)).unbind(2)
             video = torch.add(video, change, alpha=1 / DETAIL_GAIN)
             share = mask * (4 * log_variance.tanh()).exp()
