@@ -101,16 +101,16 @@ def shapes():
 
 
 def scaling():
-    """The smaller snapshot is the benchmark's. Slow methods are left out."""
+    """The smaller snapshot is the benchmark's."""
     heading("ten times the pixels", "times as long")
     for kind, planes in (("video", 8), ("spectral", 28)):
         small, large = (capture(kind, side, side, planes)[0] for side in (256, 810))
         for name in methods_for(kind):
-            if not sciopt.methods()[name].slow:
-                solve = partial(sciopt.solve, method=name)
-                before = timed(partial(solve, small), 3)[1]
-                after = timed(partial(solve, large), 3 if before < 0.25 else 1)[1]
-                row(f"{name}, {kind}", f"{after / before:.1f}")
+            solve = partial(sciopt.solve, method=name)
+            solve(small.crop(slice(32)), check=False)
+            before = timed(partial(solve, small), 1 if sciopt.methods()[name].slow else 3)[1]
+            after = timed(partial(solve, large), 3 if before < 0.25 else 1)[1]
+            row(f"{name}, {kind}", f"{after / before:.1f}")
 
 
 def threads():

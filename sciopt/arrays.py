@@ -45,6 +45,11 @@ def as_numeric(values: Any, role: str) -> Array:
         values = values.detach().cpu()
         values = values.float() if values.is_floating_point() and values.itemsize < 4 else values
         values = values.numpy()
+    if hasattr(values, "filled") and np.ma.is_masked(values):
+        raise InputError(
+            f"The {role} is a masked array with hidden values. Pass its .filled(0), and give a "
+            "snapshot's hidden pixels as bad_pixels."
+        )
     try:
         array = np.asarray(values)
     except ValueError as error:

@@ -16,6 +16,7 @@ WIDE, FLAT = np.ones((16, 22)), np.ones((16, 16))
         (Y, MASK * np.inf, {}, "mask has 1024 NaN or infinite"),
         (Y, MASK * 0, {}, "all zero"),
         (Y, -MASK, {}, "transmission"),
+        (np.ma.masked_array(Y, np.eye(16)), MASK, {}, "bad_pixels"),
         (Y[:0], MASK, {}, "empty"),
         (Y * 1j, MASK, {}, "real numbers"),
         ([[1, 2], [3]], MASK, {}, "ragged"),
