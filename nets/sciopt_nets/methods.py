@@ -76,7 +76,7 @@ def _decode(
 @sciopt.register(
     "unfold-net",
     tiling=sciopt.Tiling(
-        halo=24, align=8, bytes_per_voxel=240, dispersed=sciopt.Tiling(16, 8, 120)
+        halo=24, align=8, bytes_per_voxel=360, dispersed=sciopt.Tiling(16, 8, 120)
     ),
     refuses=_without_weights("unfold-net"),
     rank=3,
