@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -38,10 +39,13 @@ def solve_bayer(snapshot: Measurement, solve_grey: GreySolver) -> Solved:
     for code, colour in zip(operator.codes, colours, strict=True):
         y -= code * mosaic(colour[..., None], pattern)[..., 0]
     solved = solve_grey(grey.altered(y=y), 1 / 2)
+    # As separate frames, the grey video fits in memory that the solver has just let go of.
+    frames, history = deque(map(np.copy, planes_first(solved.cube))), solved.history
+    del solved
     rgb = empty_cube(snapshot.cube_shape)
     for index, colour in enumerate(colours):
-        np.add(solved.cube[..., index, None], colour, out=rgb[..., index])
-    return Solved(rgb, solved.history)
+        np.add(frames.popleft()[..., None], colour, out=rgb[..., index])
+    return Solved(rgb, history)
 
 
 def _sites_apart(snapshot: Measurement, solve_grey: GreySolver) -> Array:
