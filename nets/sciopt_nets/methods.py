@@ -73,10 +73,12 @@ def _decode(
     return decode(method, path, measurement, device)
 
 
+# The networks' `bytes_per_voxel` also keep each float32 tensor of a default tile under 32 MiB. Larger
+# ones are mapped afresh at every layer, and the page faults take a third of the time.
 @sciopt.register(
     "unfold-net",
     tiling=sciopt.Tiling(
-        halo=24, align=8, bytes_per_voxel=360, dispersed=sciopt.Tiling(16, 8, 120)
+        halo=16, align=8, bytes_per_voxel=575, dispersed=sciopt.Tiling(8, 8, 120)
     ),
     refuses=_without_weights("unfold-net"),
     rank=3,
@@ -103,7 +105,7 @@ def unfold_net(
 @sciopt.register(
     "admm-net",
     kinds={"video"},
-    tiling=sciopt.Tiling(halo=24, align=2, bytes_per_voxel=160),
+    tiling=sciopt.Tiling(halo=24, align=2, bytes_per_voxel=360),
     refuses=_without_weights("admm-net"),
 )
 def admm_net(
@@ -119,7 +121,7 @@ def admm_net(
 @sciopt.register(
     "s2-transformer",
     kinds={"spectral"},
-    tiling=sciopt.Tiling(halo=16, align=8, bytes_per_voxel=120),
+    tiling=sciopt.Tiling(halo=8, align=8, bytes_per_voxel=160),
     refuses=_without_weights("s2-transformer"),
 )
 def s2_transformer(
