@@ -73,8 +73,8 @@ def _decode(
     return decode(method, path, measurement, device)
 
 
-# The networks' `bytes_per_voxel` also keep each float32 tensor of a default tile under 32 MiB. Larger
-# ones are mapped afresh at every layer, and the page faults take a third of the time.
+# The networks' `bytes_per_voxel` also keep each float32 tensor of a default tile under 32 MiB.
+# Larger ones are mapped afresh at every layer, and the page faults take a third of the time.
 @sciopt.register(
     "unfold-net",
     tiling=sciopt.Tiling(
