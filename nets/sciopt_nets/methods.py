@@ -77,9 +77,7 @@ def _decode(
 # Larger ones are mapped afresh at every layer, and the page faults take a third of the time.
 @sciopt.register(
     "unfold-net",
-    tiling=sciopt.Tiling(
-        halo=16, align=8, bytes_per_voxel=575, dispersed=sciopt.Tiling(8, 8, 120)
-    ),
+    tiling=sciopt.Tiling(halo=16, align=8, bytes_per_voxel=575, dispersed=sciopt.Tiling(8, 8, 120)),
     refuses=_without_weights("unfold-net"),
     rank=3,
     unsuited=_outside_training,

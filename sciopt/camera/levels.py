@@ -1,4 +1,4 @@
-"""What a snapshot shows of itself: the scene's brightness, the noise, and unusable pixels."""
+"""What a snapshot shows of itself: brightness, noise, stray light and unusable pixels."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from sciopt.camera.spectra import cosine_basis
 PEAK_OVER_MEAN = {"video": 1.05, "spectral": 1.9}
 # Noise is measured in up to BLOCKS × BLOCKS squares of SIDE × SIDE pixels.
 BLOCKS, SIDE = 12, 8
+LEAST_SAMPLES = 16
 
 
 def mean_scene(y: Array, operator: Operator) -> Array:
@@ -80,6 +81,25 @@ def noise_level(y: Array, operator: Operator) -> float:
     white = np.clip(1 - (likeness + 0.05) / 0.3, 0.2, 1)
     # The lowest fortieth of such variances of pure noise lies near 0.72 of the true one.
     return float(np.sqrt(white * variance[order[len(order) // 40]] / 0.72))
+
+
+def stray_light(y: Array, operator: Operator) -> float:
+    """An even glow that the mask does not code, such as a black level that was left in.
+
+    One band alone reaches each end of a dispersed snapshot. An end that is about as bright behind
+    the closed mask as behind the open one shows the glow, which would become a bright stripe.
+    """
+    if not any(operator.shifts):
+        return 0.0
+    levels = []
+    for end in (0, -1):
+        light, exposure = y.take(end, operator.axis), operator.exposure.take(end, operator.axis)
+        groups = light[exposure < 0.25 * operator.peak], light[exposure > 0.6 * operator.peak]
+        if min(map(len, groups)) < LEAST_SAMPLES:
+            return 0.0
+        levels.append([float(np.median(group)) for group in groups])
+    uncoded = any(shut > 0.7 * lit for shut, lit in levels)
+    return max(min(shut for shut, _ in levels), 0.0) if uncoded else 0.0
 
 
 def unusable_pixels(snapshot: Measurement) -> Array | None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sciopt.arrays import Array, empty_cube, frozen
-from sciopt.camera.levels import noise_level, scene_peak, unusable_pixels
+from sciopt.camera.levels import noise_level, scene_peak, stray_light, unusable_pixels
 from sciopt.camera.measurement import Measurement
 from sciopt.camera.operator import Operator
 from sciopt.errors import InputError
@@ -45,6 +45,8 @@ class Job:
                 raise InputError(
                     "Every pixel is saturated or bad. Check saturation and bad_pixels."
                 )
+        if glow := stray_light(snapshot.y, snapshot.operator):
+            snapshot = snapshot.altered(y=snapshot.y - np.float32(glow))
         snapshot = snapshot.altered(
             bad_pixels=None, saturation=None, truth=None, peak=None, sources=()
         )

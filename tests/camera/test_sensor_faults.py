@@ -3,7 +3,7 @@ import pytest
 
 import sciopt
 from sciopt import samples
-from sciopt.camera.levels import noise_level
+from sciopt.camera.levels import noise_level, stray_light
 
 
 def psnr(m, truth, method="gap-tv"):
@@ -66,3 +66,17 @@ def test_defaults_suit_a_noisy_rescaled_capture_through_a_grey_mask(method):
     gain = 0.8 / m.y.max()
     cube = sciopt.solve(sciopt.Measurement(m.y * gain, m.mask), method).cube / gain
     assert sciopt.score(cube, m).psnr > max(22, psnr(m.altered(noise=0.0), m.truth, method) - 0.1)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_stray_light_leaves_no_stripes_along_the_edges(axis):
+    scene = np.pad(samples.spectral(48, 12).cube, [(16, 16), (16, 16), (0, 0)])
+    m = sciopt.simulate(scene, "spectral", step=2, axis=axis)
+    cube = sciopt.solve(m.altered(y=m.y + 0.25), "spectral-tv").cube
+    assert np.abs(cube.take([0, 1, -2, -1], axis)).max() < 0.01
+
+
+@pytest.mark.parametrize("mask", ["random", "grey"])
+def test_a_bright_edge_is_not_taken_for_stray_light(mask):
+    m = sciopt.simulate(samples.spectral(128, 12).cube + 0.3, "spectral", step=2, mask=mask)
+    assert stray_light(m.y, m.operator) == 0
